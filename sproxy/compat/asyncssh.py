@@ -3,32 +3,70 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import copy
+import ctypes.util
+import fnmatch
+import functools
 import inspect
 import logging
+import os
 import warnings
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
-with warnings.catch_warnings():
+
+@contextlib.contextmanager
+def _without_compiler() -> Iterator[None]:
+    """asyncssh looks for optional libraries. For each that is absent, Python runs gcc and ld."""
+    names = vars(ctypes.util)
+    probes = () if os.environ.get("LD_LIBRARY_PATH") else ("_findLib_gcc", "_findLib_ld")
+    stock = {probe: names[probe] for probe in probes if probe in names}
+    names.update(dict.fromkeys(stock, lambda library: None))
+    try:
+        yield
+    finally:
+        names.update(stock)
+
+
+with warnings.catch_warnings(), _without_compiler():
     warnings.simplefilter("ignore")  # it imports algorithms that cryptography has deprecated
     import asyncssh
 
 # The same goes for the key exchanges and ciphers that old devices need, each time one is used.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"asyncssh\.crypto\.")
 
-__all__ = ["answers", "asyncssh", "client_options", "handshake", "hush"]
+__all__ = ["answers", "asyncssh", "client_options", "handshake", "hush", "server_options", "usable"]
 
 
 def client_options(**keywords: Any) -> asyncssh.SSHClientConnectionOptions:
     """Build options that tolerate a banner in Latin-1, where the release can."""
-    if "utf8_decode_errors" in inspect.getfullargspec(_prepare).kwonlyargs + _positional:
+    if _takes(asyncssh.SSHClientConnectionOptions, "utf8_decode_errors"):
         keywords["utf8_decode_errors"] = "replace"
     return asyncssh.SSHClientConnectionOptions(**keywords)
 
 
-_prepare = asyncssh.SSHClientConnectionOptions.prepare
-_positional = inspect.getfullargspec(_prepare).args
+def server_options(**keywords: Any) -> asyncssh.SSHServerConnectionOptions:
+    """Before 2.25, a server takes the algorithms from its host keys."""
+    if not _takes(asyncssh.SSHServerConnectionOptions, "server_host_key_algs"):
+        del keywords["server_host_key_algs"]
+    return asyncssh.SSHServerConnectionOptions(**keywords)
+
+
+@functools.cache
+def _takes(options: Any, keyword: str) -> bool:
+    return keyword in inspect.signature(options.prepare).parameters
+
+
+def usable(names: str) -> str:
+    """Of algorithms and globs, those that this asyncssh and its cryptography have."""
+    known = [
+        *asyncssh.kex.get_kex_algs(),
+        *asyncssh.encryption.get_encryption_algs(),
+        *asyncssh.mac.get_mac_algs(),
+        *asyncssh.public_key.get_public_key_algs(),
+    ]
+    return ",".join(name for name in names.split(",") if fnmatch.filter(known, name.encode()))
 
 
 class _Silence:
@@ -49,6 +87,26 @@ def hush(connection: Any) -> None:
         connection._logger = _Silence()
 
 
+class _Channel(asyncssh.SSHClientChannel[bytes]):
+    """Asks for a terminal and its shell in one round trip, as OpenSSH does."""
+
+    _terminal: asyncio.Future[bool] | None = None
+
+    async def _make_request(self, request: bytes, *args: bytes) -> bool | None:
+        if request == b"pty-req" and self._send_chan is not None:
+            self._terminal = self._loop.create_future()
+            self._request_waiters.append(self._terminal)
+            self._send_request(request, *args, want_reply=True)
+            return True
+        terminal, self._terminal = self._terminal, None
+        try:
+            granted = await super()._make_request(request, *args)
+            return granted and (terminal is None or terminal.result())  # replies keep their order
+        finally:
+            if terminal is not None and not terminal.cancel():
+                terminal.exception()
+
+
 class _Connection(asyncssh.SSHClientConnection):
     #: A client's extensions only invite global requests, which we have no use for.
     _needless: tuple[int, ...] = (asyncssh.constants.MSG_EXT_INFO,)
@@ -61,6 +119,11 @@ class _Connection(asyncssh.SSHClientConnection):
         if pkttype not in self._needless:
             super().send_packet(pkttype, *args)
 
+    def add_channel(self, chan: Any) -> int:
+        if type(chan) is asyncssh.SSHClientChannel:
+            chan.__class__ = _Channel
+        return super().add_channel(chan)
+
     def close(self) -> None:
         self._needless += (asyncssh.constants.MSG_CHANNEL_CLOSE,)  # the disconnect ends them all
         super().close()
@@ -69,6 +132,15 @@ class _Connection(asyncssh.SSHClientConnection):
         """Describing each packet costs time even when nobody logs it."""
 
     log_sent_packet = log_received_packet = _unlogged
+
+
+class _LegacyConnection(_Connection):
+    """Takes a key exchange group of 1,024 bits from the device. Since 2.25, asyncssh does not."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "_kex" and hasattr(value, "_min_size"):
+            value._min_size = 1024
+        super().__setattr__(name, value)
 
 
 async def answers(connection: Any, patience: float) -> bool:
@@ -83,6 +155,7 @@ async def answers(connection: Any, patience: float) -> bool:
 async def handshake(
     shared: asyncssh.SSHClientConnectionOptions,
     dial: Callable[[Callable[[], Any]], Awaitable[Any]],
+    legacy: bool,
     **changes: Any,
 ) -> asyncssh.SSHClientConnection:
     """Log in over the transport that `dial` opens for a protocol factory.
@@ -94,7 +167,11 @@ async def handshake(
     options = copy.copy(shared)
     waiter = loop.create_future()
     options.__dict__.update(changes, waiter=waiter)
-    connection = _Connection(loop, options, wait="auth")
+    if options.client_keys:  # a login notes on each key how it will sign
+        options.client_keys = [copy.copy(key) for key in options.client_keys]
+    connection = (_LegacyConnection if legacy else _Connection)(loop, options, wait="auth")
+    # A device that does not say which signatures it takes knows only SHA-1 for an RSA key.
+    connection._server_sig_algs = {b"ssh-rsa"}
     hush(connection)
     try:
         await dial(lambda: connection)

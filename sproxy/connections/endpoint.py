@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from sproxy.compat.asyncssh import asyncssh, client_options
+from sproxy.compat.asyncssh import asyncssh, client_options, usable
 from sproxy.errors import AuthFailed, DeviceError
 from sproxy.settings import Settings
 
@@ -158,15 +158,9 @@ def shared_options(hub: Hub, endpoint: Endpoint) -> asyncssh.SSHClientConnection
 
 def _options(endpoint: Endpoint) -> asyncssh.SSHClientConnectionOptions | str:
     algorithms = {
-        kind: f"{names},{LEGACY[kind]}" if endpoint.legacy else names
+        kind: usable(f"{names},{LEGACY[kind]}" if endpoint.legacy else names)
         for kind, names in _ALGORITHMS.items()
     }
-    known = [name.decode() for name in asyncssh.kex.get_kex_algs()]
-    algorithms["kex_algs"] = ",".join(
-        name
-        for name in algorithms["kex_algs"].split(",")
-        if any(alg.startswith(name.rstrip("*")) for alg in known)
-    )
     agent = os.environ.get("SSH_AUTH_SOCK") if endpoint.agent else None
     try:
         return client_options(
@@ -180,6 +174,7 @@ def _options(endpoint: Endpoint) -> asyncssh.SSHClientConnectionOptions | str:
             ignore_encrypted=bool(agent) or not endpoint.key_files,
             agent_path=agent,
             compression_algs=None,
+            signature_algs="+ssh-rsa",
             x509_trusted_certs=None,
             gss_host=None,
             login_timeout=0,

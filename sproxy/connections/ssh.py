@@ -168,6 +168,7 @@ async def _login(link: Link, endpoint: Endpoint, owned: bool) -> asyncssh.SSHCli
         connection = await handshake(
             options,
             dial,
+            endpoint.legacy,
             host=endpoint.host,
             port=endpoint.port,
             username=endpoint.username,

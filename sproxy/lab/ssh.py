@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from sproxy.compat.asyncssh import asyncssh, hush
+from sproxy.compat.asyncssh import asyncssh, hush, server_options
 
 if TYPE_CHECKING:
     from sproxy.lab.device import LabDevice
@@ -31,11 +31,13 @@ _ALGORITHMS: dict[str, dict[str, Any]] = {
         "kex_algs": ["diffie-hellman-group14-sha1"],
         "encryption_algs": ["aes128-ctr"],
         "mac_algs": ["hmac-sha1"],
+        "signature_algs": ["ssh-rsa"],
     },
     "weakest": {
         "kex_algs": ["diffie-hellman-group1-sha1"],
         "encryption_algs": ["aes128-cbc"],
         "mac_algs": ["hmac-sha1"],
+        "signature_algs": ["ssh-rsa"],
     },
 }
 
@@ -67,9 +69,11 @@ class SshService:
         era = "weakest" if faults.weakest_only else "sha1" if faults.sha1_only else "modern"
         kind = (era, faults.host_key)
         if kind not in self._options:
-            self._options[kind] = asyncssh.SSHServerConnectionOptions(
+            key = _host_key(*kind)
+            self._options[kind] = server_options(
                 server_factory=_Login,
-                server_host_keys=[_host_key(*kind)],
+                server_host_keys=[key],
+                server_host_key_algs=[name.decode() for name in key.host_key_algorithms],
                 server_version="Lab-1.25",
                 compression_algs=["none"],
                 encoding=None,
@@ -107,6 +111,11 @@ class _Connection(asyncssh.SSHServerConnection):
         """Leave out the empty packet that asyncssh puts before each one, as real devices do."""
         if pkttype != asyncssh.constants.MSG_IGNORE:
             super().send_packet(pkttype, *args, handler=handler)
+
+    def _send_ext_info(self) -> None:
+        """Old devices do not say which signatures they take."""
+        if not (self.device.faults.sha1_only or self.device.faults.weakest_only):
+            super()._send_ext_info()
 
     def log_sent_packet(self, *_: Any, **__: Any) -> None:
         """Skip describing each packet, which costs time even when nothing is logged."""

@@ -10,6 +10,7 @@ import pytest
 
 from sproxy import Client
 from sproxy.lab import Lab
+from sproxy.lab.ssh import _ALGORITHMS, asyncssh
 
 BOTH = pytest.mark.parametrize("fast", [True, False], ids=["fast", "stock"])
 
@@ -31,6 +32,27 @@ def test_the_weakest_algorithms_need_a_setting(network):
     assert "diffie-hellman-group1-sha1" in error and "legacy_ssh: true" in error
     assert lab.record.passwords == []
     assert client.run("d", "net.arp", proxy={"legacy_ssh": True}).ok
+
+
+def test_one_rsa_key_logs_in_to_old_and_new_devices(network, tmp_path):
+    key = asyncssh.generate_private_key("ssh-rsa")
+    key.write_private_key(tmp_path / "key")
+    devices = {f"d{n}": {"sha1_only": n % 2 == 1, "public_key": True} for n in range(12)}
+    lab, client = network(devices=devices, proxy={"key_file": str(tmp_path / "key")})
+    for device in lab:
+        device.authorized_keys = [key.export_public_key().decode()]
+    client.run("*", "net.arp").raise_on_error()
+    assert lab.record.passwords == []
+
+
+def test_a_small_exchanged_group_works_with_the_setting(network, monkeypatch):
+    group = (1024, asyncssh.kex_dh._group1_g, asyncssh.kex_dh._group1_p)
+    monkeypatch.setattr(asyncssh.kex_dh, "_dh_gex_groups", (group,))  # only a server reads it
+    monkeypatch.setitem(_ALGORITHMS["sha1"], "kex_algs", ["diffie-hellman-group-exchange-sha1"])
+    _, client = network(devices={"d": {"sha1_only": True}})
+    client.run("d", "net.arp", proxy={"legacy_ssh": True}).raise_on_error()
+    if hasattr(asyncssh.kex_dh, "register_algorithms"):  # releases before 2.25 take any group
+        assert "legacy_ssh: true" in client.run("d", "net.arp")["d"].error
 
 
 def test_ipv6(network):

@@ -90,7 +90,7 @@ def converse(channel, echo="key", newline="\r\n", prompt="r1#", packets=False, *
 
 
 @contextlib.contextmanager
-def device(style):
+def device(style, server=Server):
     """Give the port of a server that takes one connection."""
 
     def serve():
@@ -99,7 +99,7 @@ def device(style):
             paramiko.Transport(listener.accept()[0]) as ssh,
         ):
             ssh.add_server_key(paramiko.ECDSAKey.generate())
-            ssh.start_server(server=Server())
+            ssh.start_server(server=server())
             converse(ssh.accept(30), **style)
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -129,6 +129,18 @@ def test_every_style_gives_the_same_replies(platform, monkeypatch):
         }
         job = stack.enter_context(Client(devices=roster, timeout=40)).run("*", read_all)
     assert {name: r.error or r.value for name, r in job.items() if r.value != REPLIES} == {}
+
+
+@pytest.mark.parametrize("request_kind", ["pty", "shell"])
+def test_a_refused_terminal_or_shell_fails_the_device(request_kind):
+    server = type(
+        "Refusing", (Server,), {f"check_channel_{request_kind}_request": lambda *_: False}
+    )
+    with device({}, server) as port:
+        entry = {"driver": "ios", "host": "127.0.0.1", "port": port, "password": "sesame"}
+        result = Client(devices={"r1": entry | {"username": "me"}}).run("r1", "net.arp")["r1"]
+    assert result.status == "failed"
+    assert "refused to open a shell" in result.error
 
 
 @pytest.mark.parametrize("password", ["wrong", "me"])
