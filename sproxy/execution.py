@@ -81,6 +81,8 @@ def plain(value: Any, depth: int = 0) -> Any:
         return value
     if depth > _MAX_DEPTH:
         raise DeviceError(f"the returned value is nested more than {_MAX_DEPTH} deep")
+    if type(value) is dict and _SCALARS.issuperset(map(type, (*value, *value.values()))):
+        return value.copy()  # a row of a table
     if type(value) is dict or isinstance(value, Mapping):
         return {
             (key if type(key) in _SCALARS else str(key)): (
@@ -88,6 +90,8 @@ def plain(value: Any, depth: int = 0) -> Any:
             )
             for key, item in value.items()
         }
+    if type(value) is list:
+        return [plain(item, depth + 1) for item in value]
     if isinstance(value, Enum):
         return plain(value.value, depth + 1)
     if isinstance(value, (bytes, bytearray)):

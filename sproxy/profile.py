@@ -70,6 +70,8 @@ class Profile:
             return build_settings(device.name, layer, "the lab", lambda _, value: value)
 
         def resolve(key: str, value: Any) -> Any:
+            if type(value) is int or (type(value) is str and not value.startswith("sdb://")):
+                return value
             if isinstance(value, Mapping):
                 return {name: resolve(name, item) for name, item in value.items()}
             public = key in annotations_of(Settings) and not is_secret_key(key)

@@ -44,6 +44,8 @@ def read_section(
 
 def convert(value: Any, kind: Any, locate: Callable[[str], Path] = Path) -> Any:
     """Convert a value, or raise ValueError("must be ..."), which never quotes the value."""
+    if kind is str and type(value) is str:
+        return value
     if kind is str or kind is Path:
         if isinstance(value, bool) or not isinstance(value, str | int | float | Path):
             raise ValueError("must be text; put it in quotes")
@@ -55,7 +57,7 @@ def convert(value: Any, kind: Any, locate: Callable[[str], Path] = Path) -> Any:
         return bool(value)
     if kind is int or kind is float:
         return _number(value, kind)
-    origin, options = typing.get_origin(kind), typing.get_args(kind)
+    origin, options = _parts(kind)
     if origin in (types.UnionType, typing.Union):
         return None if value is None else convert(value, options[0], locate)
     if origin is Literal:
@@ -69,6 +71,11 @@ def convert(value: Any, kind: Any, locate: Callable[[str], Path] = Path) -> Any:
     elif origin in (dict, Mapping) and not isinstance(value, Mapping):
         raise ValueError("must be a map of 'key: value' lines")
     return value
+
+
+@functools.cache
+def _parts(kind: Any) -> tuple[Any, tuple[Any, ...]]:
+    return typing.get_origin(kind), typing.get_args(kind)
 
 
 def _number(value: Any, kind: type) -> Any:

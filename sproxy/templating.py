@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import marshal
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -129,16 +130,26 @@ class Templates:
             self._parsed[language, text] = data
         return data
 
-    def load_entries(self, path: Path, variables: Mapping[str, Any]) -> list[tuple[str, str, Any]]:
+    def load_entries(
+        self, path: Path, variables: Mapping[str, Any], *, roster: bool = False
+    ) -> list[tuple[str, str, Any]]:
         """Give a file's top-level map as (name exactly as typed, place, value)."""
         language, text, source = self._rendered(path, variables)
         if language == "yaml":
-            entries = load_entries(text, source)
+            entries = self._roster(text, source) if roster else load_entries(text, source)
             return [(name, f"{source}:{line}", value) for name, line, value in entries]
         data = self._parse(language, text, source, path, variables)
         if not isinstance(data, dict):
             raise ConfigError(f"{source}: must give a map, with one key for each entry")
         return [(str(name), source, value) for name, value in data.items()]
+
+    def _roster(self, text: str, source: str) -> Any:
+        """A resident process parses the same text once. Each job gets a copy of its own."""
+        if (pool := self._ctx.pool) is None:
+            return load_entries(text, source)
+        if (kept := pool.roster) is None or kept[0] != text:
+            kept = pool.roster = text, marshal.dumps(load_entries(text, source))
+        return marshal.loads(kept[1])
 
     def _rendered(self, path: Path, variables: Mapping[str, Any]) -> tuple[str, str, str]:
         """Give the language that is left to parse, the text, and what errors should call it."""

@@ -32,7 +32,7 @@ def devices(ctx: Context) -> Iterator[Device]:
         hint = "set roster_file" if ctx.config.folder else "give a config folder with -c DIR"
         raise ConfigError(f"there is no roster file {path}; {hint}, or run 'sproxyctl init'")
     variables = {"grains": {}, "pillar": {}, **ctx.template_variables()}
-    for name, place, entry in ctx.templates.load_entries(path, variables):
+    for name, place, entry in ctx.templates.load_entries(path, variables, roster=True):
         yield make_device(name, entry, place)
 
 

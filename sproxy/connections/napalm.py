@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from importlib import import_module
@@ -49,7 +50,11 @@ def driver_name(link: Link) -> str:
 
 def preload(driver: str) -> None:
     """Import what a driver needs, so that forked workers share it. Errors show on first use."""
-    with contextlib.suppress(Exception):
+    collecting = gc.isenabled()
+    gc.disable()  # imports make many objects and little garbage
+    with contextlib.ExitStack() as after, contextlib.suppress(Exception):
+        if collecting:
+            after.callback(gc.enable)
         import sproxy.connections.ssh
         from sproxy.compat.napalm import driver_class
 

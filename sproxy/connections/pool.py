@@ -217,6 +217,8 @@ class Pool:
 
     def __init__(self, lock_out: float = 0.0) -> None:
         self.base = _LoopHub()
+        #: The roster file's text as the last job rendered it, and its entries.
+        self.roster: tuple[str, bytes] | None = None
         self._capacity, self._per_device, self._idle_seconds = 0, 1, 0.0
         self._lock_out, self._guarded_since = lock_out, 0.0
         self._guards: dict[int, LoginGuard] = {}

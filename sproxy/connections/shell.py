@@ -257,7 +257,8 @@ class Shell:
         """Look for the command's echo, and for any sign that the device echoes at all."""
         echo, lines = reading.echo, reading.screen.lines
         if not (self._echoes_mark or reading.start) and self.typed:
-            reading.late = any(line.rstrip().endswith((*self.typed,)) for line in lines[:20])
+            typed = tuple(self.typed)
+            reading.late = any(line.rstrip().endswith(typed) for line in lines[:20])
             self.echoes = reading.late or self.echoes
         if echo and not echo.is_past:
             echo.scan(lines, bool(self.echoes))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse, islice
 
 from sproxy.errors import Rejected
 
@@ -50,7 +51,8 @@ def refusal(command: str, reply: str) -> str | None:
     """The device's error message, if that is all that `reply` holds."""
     if len(reply) > _LONGEST + len(command):
         return None
-    lines = [line.strip() for line in reply.splitlines() if not _PREAMBLE.fullmatch(line)]
+    # Ten are enough to tell an echo and a refusal of eight lines from anything longer.
+    lines = [*map(str.strip, islice(filterfalse(_PREAMBLE.fullmatch, reply.splitlines()), 10))]
     if lines and command.strip() and lines[0].endswith(command.strip()) and len(lines) > 1:
         lines = lines if _REFUSAL.match(lines[0]) else lines[1:]
     if lines and len(lines) <= 8 and _REFUSAL.match(lines[0]):

@@ -100,6 +100,16 @@ def test_edits_and_the_callers_secrets_take_effect_on_the_next_run(site, tmp_pat
     assert asked.stdout == "router1: True\n"
 
 
+def test_a_job_cannot_alter_the_roster_of_the_next(site):
+    here = site(1)
+    grow = "def f(ctx):\n    ctx.device.grains['tags'].append('b')\n    return ctx.device.grains\n"
+    here.write("_modules/grow.py", grow)
+    for tag in ("a", "a", "z", "z"):
+        here.write("roster", f"r1: {{proxytype: dummy, grains: {{tags: [{tag}]}}}}\n")
+        done = here.sproxy("--warm", "r1", "grow.f", "--out=json")
+        assert json.loads(done.stdout) == {"r1": {"tags": [tag, "b"]}}
+
+
 def test_the_callers_terminal_gets_colour(site):
     here = site(1)
     shown = []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Sequence
+from itertools import chain
 from json.encoder import encode_basestring, encode_basestring_ascii
 from typing import Any
 
@@ -66,14 +67,14 @@ class Json(Outputter):
 
     def _table(self, rows: Sequence[Any], pad: str) -> str | None:
         """A list of flat maps, in one call of the C encoder, which cannot indent by itself."""
-        if not self._newline or not rows or not all(type(row) is dict and row for row in rows):
+        if not self._newline or set(map(type, rows)) != {dict} or not all(rows):
             return None
-        if not _SCALARS.issuperset([type(cell) for row in rows for cell in row.values()]):
+        if not _SCALARS.issuperset(map(type, chain.from_iterable(map(dict.values, rows)))):
             return None
         outer, inner = pad + self._step, pad + 2 * self._step
         options: dict[str, Any] = {"ensure_ascii": self.style.ascii_only, "allow_nan": False}
         try:
-            text = json.dumps(rows, separators=("," + inner, ": "), **options)
+            text = json.dumps(rows, separators=("," + inner, ": "), check_circular=False, **options)
         except (TypeError, ValueError):
             return None
         # A raw newline is never part of a string, so this finds only the gaps between rows.
@@ -82,7 +83,7 @@ class Json(Outputter):
 
 
 def _key(key: object) -> str:
-    return json.dumps(key) if key is None or isinstance(key, bool) else str(key)
+    return "null" if key is None else str(key).lower() if isinstance(key, bool) else str(key)
 
 
 class JsonLines(Outputter):
