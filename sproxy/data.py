@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 #: Stands for "no such key", where None is a real value.
@@ -84,3 +84,10 @@ def merged_key(layers: Iterable[Mapping[Any, Any]], key: Any, *, copy: bool = Tr
     if values:
         return clone(values[0]) if copy else values[0]
     return MISSING
+
+
+def line_diff(old: Sequence[str], new: Sequence[str], context: int) -> str:
+    """A unified diff, without its two lines of file names."""
+    import difflib
+
+    return "\n".join(list(difflib.unified_diff(old, new, n=context, lineterm=""))[2:])

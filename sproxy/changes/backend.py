@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import difflib
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ from sproxy.changes import tree as trees
 from sproxy.changes.dialects import dialect_of
 from sproxy.changes.request import Change
 from sproxy.changes.text import Line, Refused
+from sproxy.data import line_diff
 from sproxy.errors import DeviceError
 
 if TYPE_CHECKING:
@@ -163,8 +163,7 @@ class Indented(Backend):
 
 
 def text_diff(old: str, new: str, context: int = 3) -> str:
-    rows = difflib.unified_diff(old.splitlines(), new.splitlines(), n=context, lineterm="")
-    return "\n".join(list(rows)[2:])
+    return line_diff(old.splitlines(), new.splitlines(), context)
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from sproxy.arguments import parse_words
 from sproxy.cli.grammar import FUNCTION
-from sproxy.errors import UsageError, first_few
+from sproxy.errors import UsageError, first_few, in_doubt
 from sproxy.history.reading import History
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def _is_unknown(result: Result) -> bool:
     error = (result.error or "").lower()
     if isinstance(result.value, dict) and "outcome" in result.value:
         return bool(result.value["outcome"] == "unknown")
-    if "outcome is unknown" in f"{error} {result.value}".lower():
+    if in_doubt(error) or in_doubt(result.value):
         return True
     # A function that was cut off in mid-session may have sent anything.
     cut_off = result.status == "timeout" or _CUT_OFF.search(error)

@@ -48,15 +48,26 @@ def open_client(request: Request, logs: Logs, messages: Messages) -> Iterator[Cl
         if request.lab:
             client.config = simulated
         client.pool = request.resident.pool if request.resident else None
-        client.config = client.config.replace(
-            # Unlike a program that embeds sproxy, we know that there is no thread to break a fork.
-            processes=1 if request.resident else client.config.processes or 0,
-            module_dirs=[*request.module_dirs, *client.config.module_dirs],
-            proxy=request.proxy,
-        )
+        _apply(request, client)
         if request.ask_pass:
-            client.config = client.config.replace(proxy={"password": password_for(request, client)})
+            client.config = client.config.replace(proxy={"password": _password(request, client)})
         yield client
+
+
+def password_ahead(request: Request) -> str:
+    """The answer to --ask-pass, for a request that another process will run."""
+    client = Client(request.config_dir, **request.settings)
+    _apply(request, client)
+    return _password(request, client)
+
+
+def _apply(request: Request, client: Client) -> None:
+    client.config = client.config.replace(
+        # Unlike a program that embeds sproxy, we know that there is no thread to break a fork.
+        processes=1 if request.resident else client.config.processes or 0,
+        module_dirs=[*request.module_dirs, *client.config.module_dirs],
+        proxy=request.proxy,
+    )
 
 
 def _has_saltfile() -> bool:
@@ -67,7 +78,7 @@ def _has_saltfile() -> bool:
         return False
 
 
-def password_for(request: Request, client: Client) -> str:
+def _password(request: Request, client: Client) -> str:
     """Ask only once the call has been checked, so that nobody types a password for a typo."""
     if request.action == "run" and not request.retry_failed and len(request.words) > 1:
         _, function, *words = request.words

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from sproxy.connections import readonly
 from sproxy.connections.verdict import judge
-from sproxy.errors import DeviceError
+from sproxy.errors import DeviceError, in_doubt
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
@@ -44,7 +44,7 @@ def uncertain(link: Link, what: str) -> Iterator[None]:
         except Exception as exc:
             error = link.error or exc
             lost = link.error is not None or _NO_ANSWER.search(type(exc).__name__)
-            if not lost or "The outcome is unknown" in str(error):
+            if not lost or in_doubt(error):
                 raise
             kind = type(error) if isinstance(error, DeviceError) else DeviceError
             told = kind(f"{str(error) or type(error).__name__}. The outcome is unknown: {left}")

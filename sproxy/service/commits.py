@@ -8,7 +8,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from sproxy.changes.scheduled.store import STARTED, WAITING, Commit, Store
-from sproxy.errors import ConfigError, DeviceError, Skipped
+from sproxy.errors import ConfigError, DeviceError, Skipped, in_doubt
 from sproxy.execution import describe
 from sproxy.redaction import masked
 from sproxy.resident.address import ServerError
@@ -184,7 +184,7 @@ class Commits:
             state = STARTED if self.store.state(id) == STARTED else WAITING
             end = "done" if result.ok else "failed"
             # A thread that the runner gave up on leaves no value, and only its error says so.
-            if value.get("outcome") == "unknown" or (not value and "outcome is unknown" in why):
+            if value.get("outcome") == "unknown" or (not value and in_doubt(why)):
                 end = "unknown"
             self._end(id, commit.device, state, end, why, jid=job.jid)
             del self._running[id]

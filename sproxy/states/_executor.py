@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from sproxy.data import MISSING, lookup
 from sproxy.drift import state_changed
-from sproxy.errors import DeviceError
+from sproxy.errors import DeviceError, in_doubt
 from sproxy.execution import describe, plain
 from sproxy.function import Call, Function
 from sproxy.results import failure
@@ -214,8 +214,7 @@ class Executor:
         elif lost and not results:
             return None
         elif self._acting and not (lost and all(step.candidate for step in current)):
-            known = "outcome is unknown" in str(error)
-            comment = f"{error}" + ". The outcome of this state is unknown" * (not known)
+            comment = f"{error}" + ". The outcome of this state is unknown" * (not in_doubt(error))
             outcomes = [outcome(False, comment, outcome="unknown")] * len(current)
         else:
             outcomes = [outcome(False, str(error), outcome="unchanged")] * len(current)

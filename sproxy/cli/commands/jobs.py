@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import difflib
 import itertools
 import json
 import math
@@ -18,6 +17,7 @@ from sproxy.cli.report_files import ReportFiles
 from sproxy.cli.streams import Messages, Stream, reserved_stdout
 from sproxy.cli.text import clean_line
 from sproxy.config import load_config
+from sproxy.data import line_diff
 from sproxy.errors import UsageError
 from sproxy.history.reading import History, Record
 from sproxy.results import Result, Status
@@ -119,7 +119,7 @@ class _Jobs:
             )
             lines = [list(_side(result)) for result in pair]
             if was != now or lines[0] != lines[1]:
-                diff = "\n".join(_difference(*lines))
+                diff = line_diff(lines[0], lines[1], 2)
                 found.append(Result(name, Status.OK, {"before": was, "after": now, "diff": diff}))
         code = self._print(found, [r.device for r in found], jid=new.jid, function="jobs diff")
         if (old.function, old.args, old.kwargs) != (new.function, new.args, new.kwargs):
@@ -209,7 +209,3 @@ def _lines(value: Any, path: str) -> Iterator[str]:
         yield from (f"  {line}" for line in value.split("\n"))
     else:
         yield lead + json.dumps(value, ensure_ascii=False)
-
-
-def _difference(old: list[str], new: list[str]) -> Iterator[str]:
-    return itertools.islice(difflib.unified_diff(old, new, n=2, lineterm=""), 2, None)

@@ -32,8 +32,6 @@ from sproxy.service.server import Server
 MAX_REQUESTS = 100
 #: Seconds between an event stream's signs of life, and its checks that the token still holds.
 _HEARTBEAT = 5.0
-#: The query parameter of each route that has one.
-_QUERY = {"list_jobs": "limit", "read_job": "wait", "follow_events": "tag"}
 _STATUSES = ((Forbidden, 403), (NoSuchJob, 404), (Busy, 429), (UsageError, 400), (Exception, 500))
 _ERRORS = (
     ("4XX", "400: a bad request, or no device matched. 401: no valid token. 403: beyond the "
@@ -48,10 +46,10 @@ async def _caller(request: Request) -> Caller:
 
 async def _known_query(request: Request) -> None:
     """`POST /run?test=true` must not pass for a dry run, and make a real change."""
-    known = _QUERY.get(request.scope["endpoint"].__name__)
+    known = [field.alias for field in request.scope["route"].dependant.query_params]
     for key in request.query_params:
-        if key != known:
-            hint = f"it takes only {known}" if known else "it takes none"
+        if key not in known:
+            hint = f"it takes only {', '.join(known)}" if known else "it takes none"
             hint += ", so put it in the body" * (request.method == "POST")
             raise UsageError(f"this route has no query parameter {key[:50]!r}; {hint}")
 

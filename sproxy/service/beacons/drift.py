@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 from typing import TYPE_CHECKING, Any
 
 from sproxy import drift
+from sproxy.data import line_diff
 from sproxy.service.beacons.base import COMMON
 from sproxy.service.beacons.devices import TARGET, DeviceBeacon
 from sproxy.service.section import Section
@@ -61,9 +61,8 @@ class Drift(DeviceBeacon):
     def _compare(self, device: str, now: dict[str, str]) -> None:
         before, self.memory[device] = self.memory.get(device, now), now
         if before["digest"] != now["digest"]:
-            old, new = before["text"].split("\n"), now["text"].split("\n")
-            lines = list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:]
-            self.fire("changed", {"diff": "\n".join(lines)}, device)
+            diff = line_diff(before["text"].split("\n"), now["text"].split("\n"), 1)
+            self.fire("changed", {"diff": diff}, device)
 
 
 def _clean(ctx: DeviceContext, text: str) -> str:

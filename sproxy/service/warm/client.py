@@ -24,14 +24,9 @@ def run(request: Request, stdout: Stream, messages: Messages) -> int:
     _refuse_what_cannot_work(request)
     address = Address(find_folder(request.config_dir, os.environ))
     if request.ask_pass:  # only this process has the terminal
-        from sproxy.cli.setup import password_for
-        from sproxy.client import Client
+        from sproxy.cli.setup import password_ahead
 
-        client = Client(request.config_dir, **request.settings)
-        client.config = client.config.replace(
-            module_dirs=[*request.module_dirs, *client.config.module_dirs]
-        )
-        request.proxy["password"], request.ask_pass = password_for(request, client), False
+        request.proxy["password"], request.ask_pass = password_ahead(request), False
     caller, files = _describe(request, stdout), (0, stdout.fd, messages.fd)
     for last in (False, False, True):
         try:
