@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import getpass
+import contextlib
 import os
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from sproxy.compat.asyncssh import asyncssh, client_options, usable
+from sproxy.connections.ssh_config import local_user, options_for
 from sproxy.errors import AuthFailed, DeviceError
 from sproxy.settings import Settings
 
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 
 CONNECT_TIMEOUT = 20.0
 _MAX_HOPS = 10
+_DEFAULT_KEYS = [
+    f"~/.ssh/id_{kind}" for kind in ("ed25519", "ecdsa", "rsa", "ed25519_sk", "ecdsa_sk", "dsa")
+]
 
 # In order of preference: the cheapest of the strong ones first, then SHA-1 for older devices.
 _ALGORITHMS = {
@@ -51,12 +55,16 @@ class Endpoint:
     #: Files to offer, where an empty tuple means the default keys and None means no keys.
     key_files: tuple[str, ...] | None = None
     passphrase: str | None = field(default=None, repr=False)
+    #: Whether `key_files` must be usable. Those of an SSH config need not be.
+    insists: bool = False
     agent: bool = False
+    #: Whether the agent may offer only the keys of `key_files`.
+    only_named: bool = False
     keys_first: bool = False
     legacy: bool = False
     connect_timeout: float = CONNECT_TIMEOUT
     via: Endpoint | None = None
-    proxy_command: tuple[str, ...] = ()
+    proxy_command: str | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
@@ -66,46 +74,44 @@ def endpoint_of(hub: Hub, settings: Settings, depth: int = 0) -> Endpoint:
     """The roster wins over the SSH config, as the command line does for `ssh`."""
     if depth > _MAX_HOPS:
         raise DeviceError(f"the jump hosts of {settings.host} loop; check ProxyJump")
-    config = _ssh_config(hub, settings)
-    hops = settings.jump_host or _proxy_jump(config.get("ProxyJump"))
-    via = None
-    for hop in hops:
-        hop = replace(hop, ssh_config_file=hop.ssh_config_file or settings.ssh_config_file)
-        nearer, via = via, _endpoint_of_hop(hub, hop, depth)
-        via = replace(via, via=nearer, proxy_command=()) if nearer else via
-    identities = [os.path.expanduser(path) for path in config.get("IdentityFile") or ()]
-    identities = [path for path in identities if os.path.exists(path)]
+    config = options_for(hub, settings)
+    hops = [
+        replace(hop, ssh_config_file=hop.ssh_config_file or settings.ssh_config_file)
+        for hop in settings.jump_host or _proxy_jump(config.get("proxyjump"))
+    ]
+    via = endpoint_of(hub, replace(hops[-1], jump_host=(*hops[:-1],)), depth + 1) if hops else None
+    identities = [path for path in config.get("identityfile", ()) if os.path.exists(path)]
     asked = bool(settings.key_file or settings.use_keys or settings.allow_agent)
     # With a password, stray keys are not offered: many devices count each as a failed login.
     keys = asked or (settings.use_keys is None and (not settings.password or bool(identities)))
-    command = () if via else config.get("ProxyCommand") or ()
+    files = tuple([settings.key_file] if settings.key_file else identities)
     return Endpoint(
-        host=config.get("Hostname") or settings.host,
-        port=settings.port or config.get("Port") or 22,
-        username=settings.username or config.get("User") or _local_user(),
+        host=config.get("hostname") or settings.host,
+        port=settings.port or config.get("port") or 22,
+        username=settings.username or config.get("user") or local_user(),
         password=settings.password or None,
-        key_files=tuple([settings.key_file] if settings.key_file else identities) if keys else None,
+        key_files=files if keys else None,
         passphrase=settings.passphrase,
+        insists=bool(settings.key_file),
         agent=keys and not settings.key_file
         if settings.allow_agent is None
         else settings.allow_agent,
+        only_named=bool(
+            files and (config.get("identitiesonly") or (settings.password and not asked))
+        ),
         keys_first=asked,
         legacy=settings.legacy_ssh,
         connect_timeout=settings.connect_timeout
         or settings.optional_args.get("conn_timeout")
-        or config.get("ConnectTimeout")
+        or config.get("connecttimeout")
         or CONNECT_TIMEOUT,
         via=via,
-        proxy_command=("sh", "-c", f"exec {command}") if isinstance(command, str) else (*command,),
+        proxy_command=None if via else config.get("proxycommand"),
     )
 
 
-def _endpoint_of_hop(hub: Hub, hop: Settings, depth: int) -> Endpoint:
-    return hub.once(("hop", repr(hop), hop.password), lambda: endpoint_of(hub, hop, depth + 1))
-
-
 def _proxy_jump(text: str | None) -> tuple[Settings, ...]:
-    if not text or text.lower() == "none":
+    if not text:
         return ()
     try:
         hops = [urlsplit("//" + hop.strip().removeprefix("ssh://")) for hop in text.split(",")]
@@ -119,38 +125,12 @@ def _proxy_jump(text: str | None) -> tuple[Settings, ...]:
         ) from None
 
 
-def _local_user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        raise DeviceError("no user name is set; add `username` to the device") from None
-
-
-def _ssh_config(hub: Hub, settings: Settings) -> Any:
-    path = settings.ssh_config_file or os.path.expanduser("~/.ssh/config")
-    if not hub.once(("ssh config", path), lambda: os.path.isfile(path)):
-        if settings.ssh_config_file:
-            raise DeviceError(f"ssh_config_file {path} does not exist")
-        return {}
-    given = {"port": settings.port, "username": settings.username}
-    try:
-        return client_options(
-            host=settings.host,
-            config=[path],
-            client_keys=None,
-            known_hosts=None,
-            x509_trusted_certs=None,
-            gss_host=None,
-            **{key: value for key, value in given.items() if value},
-        ).config
-    except (OSError, ValueError) as exc:
-        raise DeviceError(f"cannot use {path}: {exc}") from None
-
-
 def shared_options(hub: Hub, endpoint: Endpoint) -> asyncssh.SSHClientConnectionOptions:
     """Options are built, and keys decrypted, once for all the devices that use the same."""
-    key = (endpoint.legacy, endpoint.key_files, endpoint.passphrase, endpoint.agent)
-    options = hub.once(("options", *key), lambda: _options(endpoint))
+    keys = (endpoint.key_files, endpoint.insists, endpoint.passphrase, endpoint.only_named)
+    options = hub.once(
+        ("options", endpoint.legacy, endpoint.agent, *keys), lambda: _options(endpoint)
+    )
     if isinstance(options, str):
         raise AuthFailed(options)
     return options
@@ -161,26 +141,45 @@ def _options(endpoint: Endpoint) -> asyncssh.SSHClientConnectionOptions | str:
         kind: usable(f"{names},{LEGACY[kind]}" if endpoint.legacy else names)
         for kind, names in _ALGORITHMS.items()
     }
+    options = client_options(
+        config=None,
+        username="-",
+        client_username="-",
+        client_keys=None,
+        compression_algs=None,
+        signature_algs="+" + usable("ssh-rsa,ssh-dss" if endpoint.legacy else "ssh-rsa"),
+        x509_trusted_certs=None,
+        gss_host=None,
+        login_timeout=0,
+        encoding=None,
+        **algorithms,
+    )
+    if endpoint.key_files is None:
+        return options
     agent = os.environ.get("SSH_AUTH_SOCK") if endpoint.agent else None
-    try:
-        return client_options(
-            config=None,
-            username="-",
-            client_username="-",
-            client_keys=endpoint.key_files
-            if endpoint.key_files is None
-            else [*endpoint.key_files] or (),
-            passphrase=endpoint.passphrase,
-            ignore_encrypted=bool(agent) or not endpoint.key_files,
-            agent_path=agent,
-            compression_algs=None,
-            signature_algs="+ssh-rsa",
-            x509_trusted_certs=None,
-            gss_host=None,
-            login_timeout=0,
-            encoding=None,
-            **algorithms,
-        )
-    except (OSError, ValueError) as exc:
-        files = ", ".join(endpoint.key_files or ["the default keys"])
-        return f"cannot use {files}: {exc}; check `key_file` and `passphrase`"
+    keys: list[asyncssh.SSHKeyPair] = []
+    for path in endpoint.key_files or map(os.path.expanduser, _DEFAULT_KEYS):
+        try:
+            keys += asyncssh.load_keypairs(
+                [path], endpoint.passphrase, ignore_encrypted=bool(agent)
+            )
+        except (OSError, ValueError) as exc:
+            if endpoint.insists:
+                return f"cannot use {path}: {exc}; check `key_file` and `passphrase`"
+    options.client_keys = keys
+    if endpoint.only_named:
+        options.agent_identities = [key.public_data for key in keys] + _public(endpoint.key_files)
+    # To asyncssh, an empty list means all of the agent's keys.
+    options.agent_path = None if options.agent_identities == [] else agent or None
+    return options
+
+
+def _public(paths: tuple[str, ...]) -> list[bytes]:
+    """What an agent would call these keys, even if they are locked or only their `.pub` is here."""
+    found = []
+    for path in paths:
+        for ending in ("", ".pub", "-cert.pub"):
+            read = asyncssh.read_certificate if "cert" in ending else asyncssh.read_public_key
+            with contextlib.suppress(OSError, ValueError):
+                found.append(read(path + ending).public_data)
+    return found

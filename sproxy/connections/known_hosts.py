@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import hashlib
 import os
 import shlex
@@ -66,9 +67,12 @@ class KnownHosts:
                 for name in fields[0].lower().split(","):
                     self._plain.setdefault(name, []).append(" ".join(fields[1:3]))
         if patterns:
-            import asyncssh
+            from sproxy.compat.asyncssh import asyncssh
 
-            self._patterns = asyncssh.import_known_hosts("\n".join(patterns))
+            self._patterns = asyncssh.SSHKnownHosts()
+            for line in patterns:
+                with contextlib.suppress(ValueError):  # `ssh` skips a damaged line too
+                    self._patterns.load(line)
 
     @property
     def checking(self) -> bool:
@@ -77,7 +81,8 @@ class KnownHosts:
     def keys(self, host: str, port: int) -> list[str]:
         keys = self._plain.get(_label(host, port), [])
         if not keys and self._patterns is not None:
-            found = self._patterns.match(host, "", None if port == 22 else port)[0]
+            # Given a port, asyncssh would fall back on the key of port 22.
+            found = self._patterns.match(_label(host, port), "", None)[0]
             keys = [" ".join(key.export_public_key().decode().split()[:2]) for key in found]
         return keys
 

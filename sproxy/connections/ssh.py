@@ -92,8 +92,9 @@ class _Client(asyncssh.SSHClient):
         self.hub = link.hub
         self.endpoint = endpoint
         self.attempt = Attempt(link, endpoint.username, endpoint.password or "")
-        self.password_sent = False
+        self.password_sent = self.password_refused = False
         self.refusal: DeviceError | None = None
+        self._answered: list[str] = []
         self._connection: Any = None
 
     def connection_made(self, conn: asyncssh.SSHClientConnection) -> None:
@@ -113,6 +114,7 @@ class _Client(asyncssh.SSHClient):
         return self.refusal is None
 
     async def password_auth_requested(self) -> str | None:
+        self.password_refused |= self.password_sent
         if self.password_sent or self.refusal or not self.endpoint.password:
             return None
         loop = asyncio.get_running_loop()
@@ -130,6 +132,7 @@ class _Client(asyncssh.SSHClient):
         return self.endpoint.password
 
     def kbdint_auth_requested(self) -> str | None:
+        self.password_refused |= self.password_sent
         return "" if self.endpoint.password and not (self.password_sent or self.refusal) else None
 
     async def kbdint_challenge_received(
@@ -144,8 +147,13 @@ class _Client(asyncssh.SSHClient):
             else:
                 answer = await self.password_auth_requested()
             if answer is None:
+                if not self.refusal and prompt not in self._answered:
+                    self.refusal = AuthFailed(
+                        f"{self.endpoint} asks {prompt.strip()[:80]!r}, which sproxy cannot answer"
+                    )
                 return None
             answers.append(answer)
+            self._answered.append(prompt)
         return answers
 
 
@@ -186,7 +194,8 @@ async def _login(link: Link, endpoint: Endpoint, owned: bool) -> asyncssh.SSHCli
     except BaseException:
         client.attempt.end(None)
         raise
-    client.attempt.end(True if client.password_sent else None)
+    # A key may have let us in after the password was refused.
+    client.attempt.end(not client.password_refused if client.password_sent else None)
     if owned:
         link.on_cut(lambda: hub.soon(connection.close))
     return connection
@@ -202,7 +211,12 @@ def _explain(error: Exception, endpoint: Endpoint, password_sent: bool) -> Devic
         if endpoint.password:
             return AuthFailed(f"{endpoint} takes no password and accepted no key; set `key_file`")
         return AuthFailed(
-            f"no key was accepted for {user}; set `password` or `key_file`, or pass --ask-pass"
+            f"no key was accepted for {user}; set `password`, or `key_file` and any `passphrase`, "
+            "or pass --ask-pass"
+        )
+    if "too many authentication" in str(error).lower() and not password_sent:
+        return AuthFailed(
+            f"too many keys were refused for {user}; name the right one with `key_file`"
         )
     if password_sent:
         return AuthFailed(f"the connection was closed after the password of {user} was sent")
@@ -215,6 +229,8 @@ def _explain(error: Exception, endpoint: Endpoint, password_sent: bool) -> Devic
     advice = (
         "is that an SSH port?" if endpoint.legacy else "an old device may need `legacy_ssh: true`"
     )
+    if endpoint.proxy_command and isinstance(error, asyncssh.ConnectionLost | OSError):
+        advice = "its ProxyCommand may have failed; `ssh` shows why"
     return Unreachable(f"the SSH handshake with {endpoint} failed: {error}; {advice}")
 
 
@@ -265,16 +281,19 @@ async def reach(endpoint: Endpoint, opening: Awaitable[T]) -> T:
     raise Unreachable(f"cannot connect to {endpoint}: {cause}; check `host`, `port` and the path")
 
 
-def _spawn(link: Link, command: Sequence[str]) -> socket.socket:
+def _spawn(link: Link, command: str) -> socket.socket:
+    link.hub.open -= {c for c in link.hub.open if isinstance(c, _Child) and c.has_ended()}
+    # Ctrl-C reaches every process of the terminal, and a change needs its session to clean up.
+    shell = ["sh", "-c", f"trap '' INT; exec {command}"]
     ours, theirs = socket.socketpair()
     with theirs:
         try:
             process = subprocess.Popen(
-                command, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=subprocess.DEVNULL
+                shell, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=subprocess.DEVNULL
             )
         except OSError as exc:
             ours.close()
-            raise _Final(f"cannot run ProxyCommand {command[0]!r}: {exc.strerror}") from None
+            raise _Final(f"cannot run the ProxyCommand: {exc.strerror}") from None
     link.hub.open.add(_Child(process))
     return ours
 
@@ -284,6 +303,9 @@ class _Child:
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         self._process = process
+
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
 
     def close(self) -> None:
         self._process.kill()

@@ -53,6 +53,10 @@ def establish(connection: Carried, stock_login: Callable[[], None]) -> None:
         else:
             connection.sock, connection.ssh_config_file = sock, None
             connection.username = connection.username or endpoint.username
+            if not (endpoint.password or connection.pkey or connection.key_file):
+                connection.key_file = _private(endpoint)  # type: ignore[assignment]
+                connection.use_keys = endpoint.key_files == ()
+                connection.allow_agent = endpoint.agent
             stock_login()
     except (netmiko.NetmikoAuthenticationException, AuthFailed):
         link.check()
@@ -67,6 +71,10 @@ def establish(connection: Carried, stock_login: Callable[[], None]) -> None:
     finally:
         connection.sock = None
     attempt.end(True)
+
+
+def _private(endpoint: Endpoint) -> list[str]:
+    return [path for path in endpoint.key_files or () if not path.endswith(".pub")]
 
 
 class _Policy(paramiko.MissingHostKeyPolicy):
@@ -103,7 +111,7 @@ def logged_in_client(link: Link) -> paramiko.SSHClient:
             port=endpoint.port,
             username=endpoint.username,
             password=endpoint.password,
-            key_filename=list(endpoint.key_files or ()),  # type: ignore[arg-type]
+            key_filename=_private(endpoint),  # type: ignore[arg-type]
             passphrase=endpoint.passphrase,
             allow_agent=endpoint.agent,
             look_for_keys=endpoint.key_files == (),

@@ -97,6 +97,18 @@ def test_a_wrong_shared_password_stops_early(network, fast):
     assert len(lab.record.passwords) == 3
 
 
+def test_a_key_that_works_does_not_vouch_for_a_wrong_password(network, tmp_path):
+    key = asyncssh.generate_private_key("ssh-ed25519")
+    key.write_private_key(tmp_path / "key")
+    (tmp_path / "config").write_text(f"IdentityFile {tmp_path / 'key'}")
+    proxy = {"password": "wrong-one", "ssh_config_file": str(tmp_path / "config")}
+    lab, client = network(8, proxy=proxy)
+    for device in lab:
+        device.authorized_keys = [key.export_public_key().decode()]
+    client.run("*", "test.ping").raise_on_error()
+    assert len(lab.record.passwords) == 3
+
+
 def test_refusals_of_a_password_that_works_stop_nothing(network):
     devices = {f"d{n}": {"wrong_password": n > 0 and n % 2 == 0} for n in range(20)}
     _, client = network(devices=devices, batch_size=2)

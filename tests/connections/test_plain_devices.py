@@ -143,6 +143,33 @@ def test_a_refused_terminal_or_shell_fails_the_device(request_kind):
     assert "refused to open a shell" in result.error
 
 
+@pytest.mark.parametrize(("second", "says"), [("Code: ", "asks 'Code:'"), ("Pass: ", "refused")])
+def test_a_second_question_never_gets_the_password(second, says):
+    answers = []
+
+    class Asking(paramiko.ServerInterface):
+        def get_allowed_auths(self, username):
+            return "keyboard-interactive"
+
+        def check_auth_interactive(self, username, submethods):
+            return paramiko.InteractiveQuery("", "", ("Pass: ", False))
+
+        def check_auth_interactive_response(self, responses):
+            answers.extend(responses)
+            return paramiko.InteractiveQuery("", "", (second, False))
+
+    def serve():
+        ssh = paramiko.Transport(listener.accept()[0])
+        ssh.add_server_key(paramiko.ECDSAKey.generate())
+        ssh.start_server(threading.Event(), Asking())
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        entry = {"proxytype": "ssh", "host": "127.0.0.1", "port": listener.getsockname()[1]}
+        result = Client(devices={"h": entry | {"password": "sesame"}}).run("h", "test.ping")["h"]
+    assert (result.status, answers) == ("auth_failed", ["sesame"]) and says in result.error
+
+
 @pytest.mark.parametrize("password", ["wrong", "me"])
 def test_telnet_types_a_refused_password_once(password):
     passwords = []

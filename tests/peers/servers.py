@@ -32,6 +32,10 @@ def keygen(path, passphrase="", kind="ed25519"):
     return path
 
 
+def takes_dsa():
+    return "ssh-dss" in run(program("ssh"), "-Q", "key")
+
+
 @contextlib.contextmanager
 def serving(command, port, log):
     """Run a server in a process group of its own, from when its port answers."""
@@ -100,6 +104,7 @@ def openssh(folder):
         StrictModes="no",
         PasswordAuthentication="no",
         KbdInteractiveAuthentication="no",
+        PubkeyAcceptedAlgorithms="+ssh-dss" if takes_dsa() else "+ssh-rsa",
         PermitOpen="127.0.0.1:*",
         SetEnv=f"HOME={folder}",
     )

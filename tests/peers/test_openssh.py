@@ -6,7 +6,7 @@ import pytest
 
 from sproxy import Client
 from tests.conftest import program
-from tests.peers.servers import free_port, keygen, openssh, run
+from tests.peers.servers import free_port, keygen, openssh, run, takes_dsa
 
 
 def unix(sshd, **settings):
@@ -49,7 +49,15 @@ def test_an_encrypted_key(sshd, tmp_path, kind):
     assert unix(sshd).run("h", "test.ping")["h"].status == "auth_failed"
 
 
-def test_the_agent(sshd, tmp_path, monkeypatch):
+def test_a_dsa_key_logs_in_with_legacy_ssh(sshd, tmp_path):
+    if not takes_dsa():
+        pytest.skip("this OpenSSH has dropped DSA")
+    key = keygen(tmp_path / "old", kind="dsa")
+    sshd.authorized.write_text((tmp_path / "old.pub").read_text())
+    unix(sshd, key_file=str(key), legacy_ssh=True).run("h", "test.ping").raise_on_error()
+
+
+def test_the_agent(sshd, tmp_path, monkeypatch, private_home):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SSH_AUTH_SOCK", "agent")
     command = [program("ssh-agent"), "-D", "-a", "agent"]
@@ -61,8 +69,27 @@ def test_the_agent(sshd, tmp_path, monkeypatch):
             assert unix(sshd, key_file=None).run("h", "test.ping").ok
             refused = unix(sshd, key_file=None, allow_agent=False).run("h", "test.ping")
             assert refused["h"].status == "auth_failed"
+            run(program("ssh-add"), "-D")
+            run(program("ssh-add"), *(keygen(tmp_path / f"k{n}") for n in range(6)), sshd.key)
+            crowded = unix(sshd, key_file=None).run("h", "test.ping")["h"]
+            assert crowded.status == "auth_failed" and "too many keys" in crowded.error
+            (private_home / ".ssh").mkdir()
+            config = f"IdentityFile {sshd.key}.pub\nIdentitiesOnly yes"
+            (private_home / ".ssh/config").write_text(config)
+            unix(sshd, key_file=None).run("h", "test.ping").raise_on_error()
         finally:
             agent.kill()
+
+
+@pytest.mark.parametrize("fast", [True, False])
+def test_identity_files_that_are_locked_or_absent_are_passed_over(sshd, tmp_path, fast):
+    locked = tmp_path / "locked"
+    run(program("ssh-keygen"), "-q", "-t", "ed25519", "-a", "1", "-N", "open-sesame", "-f", locked)
+    config = tmp_path / "config"
+    config.write_text("".join(f"IdentityFile {path}\n" for path in (locked, "gone", sshd.key)))
+    entry = {"proxytype": "netmiko", "device_type": "terminal_server", "fast": fast}
+    client = unix(sshd, key_file=None, ssh_config_file=str(config), **entry)
+    client.run("h", "test.ping").raise_on_error()
 
 
 @pytest.mark.parametrize("fast", [True, False])
@@ -91,7 +118,7 @@ def test_faults_beyond_and_at_the_jump_host(sshd, network, tmp_path):
 
 @pytest.mark.parametrize(
     "route",
-    ["ProxyJump gate", "ProxyCommand ssh -F {config} -W %h:%p gate"],
+    ["ProxyJump gate", "ProxyCommand ssh -F $HOME/.ssh/config -W %h:%p gate 2>~/log"],
     ids=["jump", "command"],
 )
 def test_the_users_ssh_config(sshd, network, private_home, route):
@@ -102,7 +129,7 @@ def test_the_users_ssh_config(sshd, network, private_home, route):
         f"Host gate\n HostName 127.0.0.1\n Port {sshd.port}\n IdentityFile {sshd.key}\n"
         " StrictHostKeyChecking no\n UserKnownHostsFile /dev/null\n"
         f"Host localhost\n HostName 127.0.0.1\n Port {lab['router1'].port}\n User lab\n"
-        f" {route.format(config=config)}\n"
+        f" {route}\n"
     )
     client = Client(devices={"localhost": {"driver": "ios", "password": lab.password}})
     client.run("*", "net.arp").raise_on_error()
@@ -112,6 +139,10 @@ def test_the_users_ssh_config(sshd, network, private_home, route):
 def test_known_hosts_are_openssh_s_own(sshd, tmp_path):
     path = tmp_path / "known"
     client = unix(sshd)
+    path.write_text(f"127.0.0.1 {sshd.authorized.read_text()}")  # another server's, on port 22
+    run(program("ssh-keygen"), "-H", "-f", path)
+    (tmp_path / "damaged").write_text(f"{path.read_text()}|9|a|b {sshd.authorized.read_text()}")
+    client.run("h", "test.ping", known_hosts=tmp_path / "damaged").raise_on_error()
     assert client.run("h", "test.ping", known_hosts=path).ok
     run(program("ssh-keygen"), "-H", "-f", path)
     assert "127.0.0.1" not in path.read_text()
