@@ -8,7 +8,7 @@ beacons:
     - tgt: router*
     - interval: 30
     - net.interfaces:
-        '*':
+        '*':  # also matches ports that are shut, and those that are down when the server starts
           is_up: false
 
 reactor:

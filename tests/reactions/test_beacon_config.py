@@ -35,6 +35,9 @@ def test_every_shape(folder, tmp_path, shape, files):
         ("\n  inotify:\n  - files: [a]\n  - interval: 0", 4, "must be from"),
         ("\n  inotify:\n  - files: [a]\n  - files: [b]", 4, "given twice"),
         ("\n  inotify:\n    files: ['*.j2']", 3, "not a pattern"),
+        ("\n  inotify:\n    files: ['salt://a']", 3, "a path on this machine"),
+        ("\n  inotify:\n    /etc/a: {mask: [modify]}", 3, "paths go beneath `files`"),
+        ("\n  inotify:\n  - files:\n    - a:\n      mask: [modify]", 5, "beneath its path"),
         ("\n  napalm:\n  - tgt: r1\n  - net.interfacez: {a: 1}", 4, "net.interfaces"),
         ("\n  napalm:\n  - ntp.stats:\n      stratum: '> x'", 4, "compare with a number"),
         ("\n  napalm:\n  - ntp.stats:\n      stratum:", 4, "has no value to match"),
@@ -87,7 +90,7 @@ def test_any_shape_is_read_or_refused(folder):
 )
 def test_conditions(folder, pattern, value, places):
     (beacon,) = read_beacons(folder(f"beacons: {{napalm: {{net.arp: {pattern}}}}}"))
-    assert [path for path, _ in beacon.conditions[0].pattern(value)] == places
+    assert [path for path, *_ in beacon.conditions[0].pattern(value, value)] == places
 
 
 @pytest.mark.parametrize("command", ["check", "serve"])

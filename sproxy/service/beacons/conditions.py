@@ -18,8 +18,9 @@ if TYPE_CHECKING:
     from sproxy.context import Context, DeviceContext
 
 Path = tuple[str, ...]
-#: Gives each place at which a value matches, with what is there. A place has a key for each `*`.
-Pattern = Callable[[Any], Iterator[tuple[Path, Any]]]
+#: Takes a value and its masked copy. For each place at which the value matches, it gives the key
+#: that each `*` stood for, those keys in the copy, and what the copy has there.
+Pattern = Callable[[Any, Any], Iterator[tuple[Path, Path, Any]]]
 
 _FORM = "net.interfaces: {'*': {is_up: false}}"
 _COMPARISON = re.compile(r"\s*(<=|>=|==|!=|<|>)\s*(-?\d+(?:\.\d+)?)\s*")
@@ -70,29 +71,30 @@ def compile_pattern(section: Section) -> Pattern:
     else:
         leaf = _leaf(section)
 
-    def match(value: Any) -> Iterator[tuple[Path, Any]]:
+    def match(value: Any, masked: Any) -> Iterator[tuple[Path, Path, Any]]:
         if isinstance(value, list):
-            for item in value:
-                yield from match(item)
+            for pair in zip(value, masked, strict=True):
+                yield from match(*pair)
         elif leaf:
             if leaf(value):
-                yield (), value
+                yield (), (), masked
         elif isinstance(value, dict):
-            named = {str(key): item for key, item in value.items()}
+            shown = dict(zip(map(str, value), map(str, masked), strict=True))
+            named = {str(k): (value[k], masked[m]) for k, m in zip(value, masked, strict=True)}
             places = []
             for key, part in parts.items():
                 if key == "*":
                     hits = [
-                        ((name, *path), found)
-                        for name, item in named.items()
-                        for path, found in part(item)
+                        ((name, *path), (shown[name], *keys), found)
+                        for name, pair in named.items()
+                        for path, keys, found in part(*pair)
                     ]
                 else:
-                    hits = list(part(named[key])) if key in named else []
+                    hits = list(part(*named[key])) if key in named else []
                 if not hits:
                     return
                 places += [hit for hit in hits if hit[0]]
-            yield from places or [((), value)]
+            yield from places or [((), (), masked)]
 
     return match
 
@@ -120,7 +122,8 @@ def _condition(ctx: Context, function: str, section: Section) -> Condition:
         raise section.error(f"has nothing to match; write, say, `{_FORM}`")
     with section.blamed():
         ctx.loader.function(function).bind(args, kwargs)
-    return Condition(function, args, kwargs, wanted.value, compile_pattern(wanted))
+    written = redact(ctx.secrets, wanted.value)
+    return Condition(function, args, kwargs, written, compile_pattern(wanted))
 
 
 class Conditions(DeviceBeacon):
@@ -142,26 +145,26 @@ class Conditions(DeviceBeacon):
             value = values[call]
             if isinstance(value, dict) and value.keys() >= {"out", "result"}:
                 value = value["out"]
-            hits = condition.pattern(value)
-            holding.append([(path, redact(ctx.secrets, found)) for path, found in hits])
+            holding.append(list(condition.pattern(value, redact(ctx.secrets, value))))
         settings = ctx.settings
         return {"os": settings.driver or settings.device_type or settings.proxytype, "at": holding}
 
     def poll(self) -> None:
         for result in self.ask(self._probe):
             for at, condition in enumerate(self.conditions):
-                now = {tuple(path): found for path, found in result.value["at"][at]}
-                before = self.memory.get((result.device, at), ())
-                self.memory[result.device, at] = dict.fromkeys(now)
+                now = {tuple(path): hit for path, *hit in result.value["at"][at]}
+                before = self.memory.get((result.device, at), {})
+                self.memory[result.device, at] = {path: (hit[0], None) for path, hit in now.items()}
                 tag = f"{result.value['os']}/{condition.function}"
                 edges = [(path, False) for path in before if path not in now]
                 for path, holds in edges + [(path, True) for path in now if path not in before]:
+                    keys, found = (now if holds else before)[path]
                     data = {
                         "fun": condition.function,
                         "match": condition.written,
                         "holds": holds,
-                        "key": path[-1] if path else None,
-                        "path": list(path),
-                        "value": now.get(path),
+                        "key": keys[-1] if keys else None,
+                        "path": list(keys),
+                        "value": found,
                     }
                     self.fire(tag if holds else f"{tag}/cleared", data, result.device)

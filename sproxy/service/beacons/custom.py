@@ -91,7 +91,7 @@ class Custom(DeviceBeacon):
             if not isinstance(item, Mapping):
                 raise ConfigError(f"{function.name} must return a list of maps, one for each event")
             data = redact(ctx.secrets, plain(item))
-            events.append((str(data.pop("tag", "")), data))
+            events.append((str(data.pop("tag", None) or ""), data))
             if len(events) > MAX_EVENTS:
                 raise ConfigError(f"{function.name} gave more than {MAX_EVENTS} events at once")
         return events

@@ -15,7 +15,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sproxy.errors import ConfigError
+from sproxy.errors import ConfigError, suggest
 from sproxy.service.beacons.base import COMMON, Beacon, log
 from sproxy.service.section import Section, option
 
@@ -39,6 +39,8 @@ _MASKS: Mapping[str, tuple[str, ...]] = {
 }
 #: What editors and version control leave beside the files that matter.
 _CLUTTER = re.compile(r"\.git|\.hg|\.svn|__pycache__|.*~|\..*\.sw[a-px]|\.#.*|#.*#|4913")
+_KEYS = ("files", "coalesce", *COMMON)
+_PATH_KEYS = ("mask", "recurse", "exclude", "auto_add")
 _FORM = "files: {templates/ntp.j2: {mask: [modify]}}"
 
 
@@ -83,7 +85,11 @@ def _absolute(ctx: Context, text: str) -> str:
 
 
 def _watch(ctx: Context, path: str, section: Section) -> Watch:
-    given = section.entries("mask: [modify]", ("mask", "recurse", "exclude", "auto_add"))
+    if path in _PATH_KEYS and not isinstance(section.value, Mapping | None):
+        raise section.error(f"must be indented beneath its path, as in `{_FORM}`")
+    if "://" in path:
+        raise section.error("must be a path on this machine, such as templates/ntp.j2")
+    given = section.entries("mask: [modify]", _PATH_KEYS)
     if not path.strip() or set(path) & set("*?\0"):
         raise section.error("must be a file or a folder, not a pattern; narrow it with `exclude`")
     written = option(given, "mask", tuple[str, ...], ("create", "modify", "delete"))
@@ -113,7 +119,10 @@ class Files(Beacon):
 
     def __init__(self, ctx: Context, name: str, section: Section, given: dict[str, Section]):
         super().__init__(ctx, name, section, given)
-        section.entries(_FORM, ("files", "coalesce", *COMMON))
+        for key, entry in given.items():
+            if key not in _KEYS and not suggest(key, _KEYS):
+                raise entry.error(f"is not known here; paths go beneath `files`, as in `{_FORM}`")
+        section.entries(_FORM, _KEYS)
         option(given, "coalesce", bool, True)
         files = given["files"].entries(_FORM, bare=True) if "files" in given else {}
         if not files:
@@ -122,9 +131,11 @@ class Files(Beacon):
         for watch in self.watches:
             if not os.path.exists(watch.path):
                 ctx.notice(f"beacon {name}: {watch.path} does not exist yet")
+        # What it has seen outlives an edit to its own config too, for the paths that stay.
+        self.written, self._named = None, {repr(watch): watch for watch in self.watches}
         self._observer: Any = None
         #: For each file that has not settled: how it last looked, since when, and its first change.
-        self._moving: dict[tuple[int, str], tuple[Seen | None, float, float]] = {}
+        self._moving: dict[tuple[str, str], tuple[Seen | None, float, float]] = {}
 
     def paused(self) -> bool:
         return False  # it goes on looking, to tell a state's changes from later ones
@@ -133,7 +144,11 @@ class Files(Beacon):
         if self._observer is None:
             self._observe()
         listing = self._listing()
-        known: dict[tuple[int, str], Seen] = self.memory.setdefault("files", listing)
+        known: dict[tuple[str, str], Seen] = self.memory.get("files", {})
+        if (before := self.memory.get("watches", set())) != self._named.keys():
+            known = {key: seen for key, seen in known.items() if key[0] in self._named}
+            known |= {key: seen for key, seen in listing.items() if key[0] not in before}
+            self.memory.update(files=known, watches=set(self._named))
         now, moving, fired = time.monotonic(), {}, set()
         for key in sorted(k for k in known.keys() | listing if known.get(k) != listing.get(k)):
             new = listing.get(key)
@@ -145,7 +160,7 @@ class Files(Beacon):
             old = known.pop(key, None)
             if new:
                 known[key] = new
-            word, path = _word(self.watches[key[0]], old, new), key[1]
+            word, path = _word(self._named[key[0]], old, new), key[1]
             moment = new.changed if new else time.time() - (now - first)
             if (
                 word
@@ -158,12 +173,12 @@ class Files(Beacon):
         if moving:
             self.wake.set()
 
-    def _listing(self) -> dict[tuple[int, str], Seen]:
+    def _listing(self) -> dict[tuple[str, str], Seen]:
         listing = {}
         try:
-            for at, watch in enumerate(self.watches):
+            for name, watch in self._named.items():
                 for path, seen in watch.listing():
-                    listing[at, path] = seen
+                    listing[name, path] = seen
                     if len(listing) > MAX_FILES:
                         raise ConfigError(f"more than {MAX_FILES} files are watched; exclude some")
         except OSError as exc:

@@ -91,7 +91,7 @@ def _poll(beacon: Beacon) -> str | None:
         alarm.start()
     try:
         beacon.poll()
-    except (Exception, SystemExit) as exc:
+    except BaseException as exc:  # asyncio's CancelledError, say, must not end the thread
         return describe(exc)
     finally:
         alarm.cancel()
