@@ -123,7 +123,7 @@ def test_own_beacons_and_their_faults(site):
         "def beacon(config):\n __context__['n'] = n = __context__.get('n', 0) + 1\n"
         " return [{'tag': 'tick', 'n': n, 'config': config, 'who': __opts__['id']}]",
         "native": "def beacon(ctx, config): yield config",
-        "broken": "def beacon(config): raise OSError('boom')",
+        "broken": "import asyncio\ndef beacon(config): raise asyncio.CancelledError('boom')",
         "stuck": "import time\ndef beacon(config): time.sleep(999)",
     }
     for name, text in sources.items():
@@ -183,3 +183,48 @@ def test_a_rollout_limit_hides_no_device_from_a_beacon(site):
     here.serve()
     errors = here.events("sproxy/beacon/*")
     assert [errors.next()["id"] for _ in range(2)] == ["router1", "router1"]
+
+
+def test_secrets_stay_out_of_events(site, monkeypatch):
+    monkeypatch.setenv("WORD", "hush-hush")
+    here = site(1, reactor={"go": {"sls": "r.sls", "debounce": 0}})
+    line = "snmp-server community {{ salt['sdb.get']('sdb://env/WORD') }} RW"
+    here.write("r.sls", f"a: {{local.net.load_config: [tgt: router1, args: [text: {line}]]}}")
+    here.serve()
+    job = here.events("proxy/*")
+    here.ask("publish", tag="go")
+    assert "hush" not in json.dumps([job.next() for _ in range(3)])
+    assert "hush" not in here.ctl("jobs", "list").stdout
+
+    fired = here.events("salt/beacon/*")
+    patterns = [{"snmp.config": {"community": {key: {"mode": "rw"}}}} for key in ("*", "hush-hush")]
+    here.configure(beacons={"napalm": [{"interval": 0.2}, *patterns]})
+    events = [fired.next() for _ in patterns]
+    here.lab["router1"].configure("no snmp-server community hush-hush RW")
+    events += [fired.next() for _ in patterns]
+    assert [event["data"]["holds"] for event in events] == [True, True, False, False]
+    assert "hush" not in json.dumps(events)
+
+
+def test_reactions_take_turns_at_a_device_and_an_edit_loses_nothing(site):
+    rules = {"go": {"sls": "r.sls", "debounce": 0}, "n/*": "slow.sls"}
+    here = site(1, reactor=rules, beacons={"inotify": {"files": ["a"]}})
+    here.write("a", "")
+    here.write("_modules/nap.py", "import time\ndef nap(ctx): time.sleep(0.2)")
+    here.write("r.sls", "a: {local.nap.nap: [tgt: router1]}\nb: {local.nap.nap: [tgt: 'r*']}")
+    here.write("slow.sls", "{{ range(50000) | map('string') | join }}{{ nothing }}")
+    here.serve()
+    jobs, errors = here.events("proxy/runner/*/[nr]e[wt]*"), here.events("sproxy/reactor/error")
+    here.ask("publish", tag="go")
+    assert ["id" in jobs.next()["data"] for _ in range(4)] == [False, True, False, True]
+
+    fired, reloaded = here.events("salt/beacon/*"), here.events("sproxy/config/reloaded")
+    here.configure(beacons={"inotify": {"files": ["roster", "a"]}})
+    tags = []
+    while not (tags and reloaded.next(0.002)):
+        tags.append(f"n/{len(tags)}")
+        here.write("a", tags[-1])
+        here.ask("publish", tag=tags[-1])
+    here.write("slow.sls", "{{ nothing }}")
+    assert sorted(errors.next()["data"]["event"] for _ in tags) == sorted(tags)
+    assert fired.next()["data"] == {"path": str(here.folder / "a"), "change": "IN_MODIFY"}

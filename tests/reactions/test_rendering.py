@@ -63,6 +63,8 @@ def test_salts_forms(react, body):
         ("{% set n = namespace(v=1) %}{% set n.v = data.x %}{{ n.v }}", "[a]", "[a]"),
         ("{% with v = data.x %}{{ v }}{% endwith %}", "[a]", "[a]"),
         ("{% set v = data.x %}{% include 'part' %}", "[a]", "[a]"),
+        ("{{ data['data']['id'] }} {{ data.data | join }}", 0, "r1 x"),
+        ("{{ data.data }}", 0, {"x": 0}),
         ("{{ data.id }} {{ salt['config.get']('timeout') }}", 0, "r1 60"),
     ],
 )
@@ -142,6 +144,11 @@ def test_targets(react, tgt, kind, x, devices):
             "line break",
         ),
         (local("- arg:", "  - {{ salt['proxy.execute']('*', 'test.ping') }}"), 0, "proxy.execute"),
+        (
+            local("- arg:", "  - text=enable secret {{ data.x.password }}", fun="net.load_config"),
+            {"password": "hush-hush"},
+            "masked secret",
+        ),
         (local("- arg:", "  - {{ data.y }}"), 0, "r.sls:5"),
     ],
 )
@@ -186,8 +193,8 @@ def test_a_flap_ends_on_its_last_state():
     guard = Guard()
     for at, state in enumerate(["down", "up", "down"]):
         assert not guard.offer(job(state), RULE, "t", (), at / 10)
-    assert guard.take(1, ()) is None and guard.take(2, ["r1"]) is None
-    taken = [guard.take(2, ()) for _ in range(2)]
+    assert guard.take(1, bool) is None and guard.take(2, lambda _: False) is None
+    taken = [guard.take(2, bool) for _ in range(2)]
     assert [each.reaction.args for each in taken] == [["up"], ["down"]] and not len(guard)
 
 
@@ -195,7 +202,7 @@ def test_an_endless_stream_still_runs():
     guard = Guard()
     for at in range(21):
         guard.offer(job(1), RULE, "t", (), at / 2)
-        assert (guard.take(at / 2, ()) is not None) == (at == 20)
+        assert (guard.take(at / 2, bool) is not None) == (at == 20)
 
 
 def test_limits():
@@ -203,7 +210,7 @@ def test_limits():
 
     def runs(argument, now):
         guard.offer(job(argument), RULE, "t", (), now)
-        return not guard.admit(guard.take(now + 1, ()), now)
+        return not guard.admit(guard.take(now + 1, bool), now)
 
     assert [runs(0, now) for now in (0, 1, 2, 61)] == [True, True, False, True]
     assert sum(runs(n, 200) for n in range(50)) == 20

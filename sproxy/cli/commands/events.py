@@ -7,7 +7,7 @@ import json
 import os
 
 from sproxy.cli import process
-from sproxy.cli.streams import Messages
+from sproxy.cli.streams import Messages, reserved_stdout
 from sproxy.configfolder import find_folder
 from sproxy.errors import UsageError
 from sproxy.resident.address import Address
@@ -59,10 +59,12 @@ def _simulate(args: argparse.Namespace) -> int:
         raise UsageError("--simulate takes an event's tag, and no --count")
     event = Event(args.tag, args.id or SERVER_ID, load_yaml(args.data or "{}", "--data"))
     args.module_dirs, args.log_level, messages = [], "warning", Messages()
-    with open_context(args, messages, no_connect=True) as ctx:
+    with reserved_stdout() as stdout, open_context(args, messages, no_connect=True) as ctx:
         found = list(simulate(ctx, event))
-    for reaction in found:
-        print(json.dumps(reaction, indent=2 if args.pretty else None, default=str))
+        for reaction in found:
+            stdout.write(
+                json.dumps(reaction, indent=2 if args.pretty else None, default=str) + "\n"
+            )
     if not found:
         messages.say("sproxyctl: this event would run nothing")
     return process.NOT_OK if any("error" in reaction for reaction in found) else process.OK

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import Counter, deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -33,6 +33,8 @@ class Waiting:
     first: float
     last: float
     events: int = 1
+    #: What its target selects, once that has been looked up.
+    devices: Collection[str] | None = None
 
     @property
     def lane(self) -> str:
@@ -66,22 +68,24 @@ class Guard:
         new = Waiting(reaction, rule, tag, (*chain, str(reaction)), now, now)
         with self._lock:
             if old := self._waiting.pop(repr(reaction), None):
-                new.first, new.events = old.first, old.events + 1
+                new.first, new.events, new.devices = old.first, old.events + 1, old.devices
                 new.chain = tuple(dict.fromkeys(old.chain + new.chain))
             elif len(self._waiting) >= MAX_WAITING:
                 return f"{MAX_WAITING} reactions are waiting already"
             self._waiting[repr(reaction)] = new
         return ""
 
-    def take(self, now: float, busy: Collection[str]) -> Waiting | None:
-        """The next reaction that is due, and not behind another on its target."""
+    def take(self, now: float, free: Callable[[Waiting], bool]) -> Waiting | None:
+        """The next reaction that is due, `free` to start, and not behind another on its target."""
         held = set()
         with self._lock:
-            for key, waiting in self._waiting.items():
-                queue = (waiting.lane, waiting.rule.debounce)
-                if waiting.due <= now and queue not in held and waiting.lane not in busy:
-                    return self._waiting.pop(key)
-                held.add(queue)
+            entries = list(self._waiting.items())
+        for key, waiting in entries:
+            queue = (waiting.lane, waiting.rule.debounce)
+            if waiting.due <= now and queue not in held and free(waiting):
+                with self._lock:  # a later event may have put it off meanwhile
+                    return self._waiting.pop(key) if self._waiting.get(key) is waiting else None
+            held.add(queue)
         return None
 
     def admit(self, waiting: Waiting, now: float) -> str:

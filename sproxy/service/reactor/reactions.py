@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from sproxy.arguments import parse_words
 from sproxy.compat.salt_host.job import read_request
 from sproxy.data import clone
 from sproxy.errors import ConfigError, SproxyError, UsageError, suggest
+from sproxy.secrets import MASK
 from sproxy.service.reactor.shield import Marks, Shield
 from sproxy.service.reactor.targets import literal
 from sproxy.templating import has_jinja
@@ -39,15 +40,32 @@ class Reaction:
     args: list[Any]
     kwargs: dict[str, Any]
     settings: dict[str, Any]
+    #: Those that rendering fetched into the arguments. The job would not know to mask them.
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+
+    def teach(self, ctx: Context) -> None:
+        for secret in self.secrets:
+            ctx.secrets.add(secret)
 
     def __str__(self) -> str:
         return f"{self.file}: {self.name}"
+
+
+class _Payload(dict[str, Any]):
+    """Older Salt put a beacon's `id` among its data. It is there only for a file that asks."""
+
+    _id = ""
+
+    def __missing__(self, key: str) -> str:
+        return {"id": self._id}[key]
 
 
 def reactions(ctx: Context, shield: Shield, path: Path, event: Event) -> list[Reaction]:
     """All of a file's reactions, or an error and none."""
     # The payload's keys are also at the top, where Salt has them for jobs and beacons.
     data = clone({**event.data, **event.envelope(), "data": dict(event.data)})
+    data["data"] = _Payload(data["data"])
+    data["data"]._id = event.id
     entries = shield.load(path, event.tag, data)
     if len(entries) > MAX_REACTIONS:
         raise ConfigError(f"{path}: has more than {MAX_REACTIONS} reactions to one event")
@@ -133,7 +151,9 @@ def _reaction(ctx: Context, marks: Marks, path: Path, name: str, key: str, body:
     target, tgt_type = literal(marks, request.target, request.tgt_type)
     settings = {key: value for key, value in request.settings.items() if value is not None}
     ctx.config.replace(**settings)
-    return Reaction(str(path), name, request.function, target, tgt_type, args, kwargs, settings)
+    secrets = ctx.secrets.found_in("\0".join(_texts([args, kwargs, settings])))
+    call = (request.function, target, tgt_type, args, kwargs, settings)
+    return Reaction(str(path), name, *call, secrets)
 
 
 def _runner(marks: Marks, first: str, given: dict[str, Any]) -> dict[str, Any]:
@@ -153,8 +173,8 @@ def _runner(marks: Marks, first: str, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _texts(data: Any) -> Iterator[str]:
-    if isinstance(data, str):
-        yield data
+    if isinstance(data, str | int):
+        yield str(data)
     elif isinstance(data, Mapping | list | tuple):
         for item in [*data, *data.values()] if isinstance(data, Mapping) else data:
             yield from _texts(item)
@@ -177,6 +197,11 @@ def _check_arguments(
             values = [marks.held[mark].text for mark in marks.pattern.findall(text)]
             if not isinstance(filled, str):  # a map is data, but a list may be of commands
                 values = list(_texts(filled)) if isinstance(filled, list) else []
+            if any(MASK in value for value in values):
+                raise UsageError(
+                    f"a value from the event holds a masked secret, and {MASK} would be sent in "
+                    "its place; take the secret from pillar or sdb://"
+                )
             if not all(value.replace("\t", " ").isprintable() for value in values):
                 raise UsageError(
                     "a value from the event holds a line break or a control character, which "

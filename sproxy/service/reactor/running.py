@@ -5,16 +5,19 @@ from __future__ import annotations
 import logging
 import threading
 import time
+from collections.abc import Collection
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from sproxy.context import build_context
 from sproxy.execution import describe
+from sproxy.selection import select
 from sproxy.service.reactor.guard import WINDOW, Chain, Guard, Waiting
 from sproxy.service.reactor.rules import Rule, read_rules
 
 if TYPE_CHECKING:
     from sproxy.config import Config
-    from sproxy.service.bus import Event
+    from sproxy.service.bus import Event, Subscription
     from sproxy.service.jobs import ServerJob
     from sproxy.service.server import Server
 
@@ -25,16 +28,22 @@ _TICK = 0.05
 
 
 def component(server: Server, config: Config) -> Reactor | None:
+    earlier = next((p for p in server.components.values() if isinstance(p, Reactor)), None)
+    if earlier:
+        earlier.has_heir = config.reactor is not None
     if server.on_demand or config.reactor is None:
         return None
-    return Reactor(server, config, read_rules(build_context(config)))
+    return Reactor(server, config, read_rules(build_context(config)), earlier)
 
 
 class Reactor:
-    def __init__(self, server: Server, config: Config, rules: list[Rule]) -> None:
+    def __init__(
+        self, server: Server, config: Config, rules: list[Rule], earlier: Reactor | None
+    ) -> None:
         self._server, self._config, self._rules = server, config, rules
-        earlier = next((p for p in server.components.values() if isinstance(p, Reactor)), None)
-        # What is waiting or running outlives an edit to the config.
+        self.has_heir = False
+        # What is unread, waiting or running outlives an edit to the config.
+        self._inherited: Subscription | None = earlier._events if earlier else None
         self._guard: Guard = earlier._guard if earlier else Guard()
         self._running: dict[str, tuple[ServerJob, Waiting]] = earlier._running if earlier else {}
         self._said: dict[tuple[str, str], float] = {}
@@ -45,14 +54,15 @@ class Reactor:
         ]
 
     def start(self) -> None:
-        self._events = self._server.bus.subscribe()
+        self._events: Subscription = self._inherited or self._server.bus.subscribe()
         self._drop_all_but({str(path) for rule in self._rules for path in rule.files})
         for thread in self._threads:
             thread.start()
 
     def stop(self) -> None:
         self._stopped.set()
-        self._events.close()
+        if self._server.stopping or not self.has_heir:
+            self._events.close()
         for thread in self._threads:
             thread.join(2)
         if self._server.stopping:
@@ -63,8 +73,10 @@ class Reactor:
             log.warning("reactor: %s was waiting, and will not run", waiting.reaction)
 
     def _listen(self) -> None:
-        told = 0
-        while (event := self._events.get()) is not None and not self._server.stopping:
+        told = self._events.lost
+        while not (self._stopped.is_set() or self._server.stopping):
+            if (event := self._events.get(_TICK)) is None:
+                continue
             if lost := self._events.lost - told:
                 told += lost
                 self._report("error", "the reactor", f"{lost} events came too fast", "", ())
@@ -98,9 +110,34 @@ class Reactor:
                             "reactor: %s: job %s failed on %s", waiting.reaction, job.jid, names
                         )
             while len(self._running) < self._server.options.max_jobs and not self._stopped.is_set():
-                if not (due := self._guard.take(time.monotonic(), self._running)):
+                claimed: set[str] = set()
+                for job, _ in self._running.values() if len(self._guard) else ():
+                    claimed |= set(job.devices) - {result.device for result in job.results}
+                if not (due := self._guard.take(time.monotonic(), partial(self._free, claimed))):
                     break
                 self._run(due)
+
+    def _free(self, claimed: set[str], waiting: Waiting) -> bool:
+        """Two changes at one device collide. One that must wait claims its devices for its turn."""
+        if waiting.lane in self._running:
+            return False
+        if not claimed:
+            return True
+        if waiting.devices is None:
+            waiting.devices = self._devices(waiting)
+        free = claimed.isdisjoint(waiting.devices)
+        claimed.update(waiting.devices)
+        return free
+
+    def _devices(self, waiting: Waiting) -> Collection[str]:
+        reaction = waiting.reaction
+        if isinstance(reaction.target, list):
+            return reaction.target
+        try:
+            ctx = self._server.client().context(**{**reaction.settings, "no_connect": True})
+            return select(ctx, reaction.target, reaction.tgt_type, ":").names
+        except Exception:  # starting it reports the cause
+            return ()
 
     def _run(self, waiting: Waiting) -> None:
         reaction, origin = waiting.reaction, (waiting.tag, waiting.chain)
@@ -111,7 +148,7 @@ class Reactor:
             job = self._server.jobs.submit(
                 reaction.target, reaction.function, reaction.args, reaction.kwargs,
                 tgt_type=reaction.tgt_type, user="reactor", cause=waiting.chain,
-                **reaction.settings,
+                vet=reaction.teach, **reaction.settings,
             )  # fmt: skip
         except Exception as exc:
             self._report("error", str(reaction), describe(exc), *origin)

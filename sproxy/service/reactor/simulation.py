@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from sproxy.context import build_context
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 def simulate(ctx: Context, event: Event) -> Iterator[dict[str, Any]]:
     """One map for each reaction. Where it would not run, the map has `error`."""
+    event = replace(event, data=redact(ctx.secrets, dict(event.data)))  # as on the bus
     rules = [rule for rule in read_rules(ctx) if rule.matches(event.tag)]
     for path in dict.fromkeys(path for rule in rules for path in rule.files):
         try:
