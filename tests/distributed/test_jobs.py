@@ -184,7 +184,9 @@ def test_a_worker_that_differs_says_how(cluster, monkeypatch):
     here.append("pillar/top.sls", "base: {'*': [keys]}")
     here.append("pillar/keys.sls", "token: one-secret\n")
     here.append("motd.j2", "{% include 'part.txt' %}")
-    here.append("part.txt", "hello")
+    for name in ("part.txt", "acl", "inline.txt", "by-pillar.cfg"):
+        here.append(name, "hello")
+    here.append("pillar/keys.sls", "source: salt://by-pillar.cfg\n")
     [worker] = here.workers("default")
 
     def errors(name="", old="", new="", function="test.version", **settings):
@@ -208,6 +210,13 @@ def test_a_worker_that_differs_says_how(cluster, monkeypatch):
     here.append("stale.cfg", "hostname old", worker.folder)
     stale = errors(function="net.load_config", kwargs={"filename": "salt://stale.cfg"})
     assert "only it has the file salt://stale.cfg" in stale[0]
+    stale = errors(function="net.load_config", args=["stale.cfg"])
+    assert "only it has the file stale.cfg" in stale[0]
+    assert "the file acl differs" in errors("acl", "hello", "", "net.load_config", args=["acl"])[0]
+    inline = {"kwargs": {"template_source": "{% include 'inline.txt' %}"}}
+    assert "inline.txt differs" in errors("inline.txt", "h", "", "net.load_template", **inline)[0]
+    assert "the file by-pillar.cfg differs" in errors("by-pillar.cfg", "hello", "bye")[0]
+    assert errors("acl", "hello", "bye", "test.echo", args=["acl"]) == [None, None]
 
     dry = ("sproxy.yaml", "runner:", "test: true\nrunner:", "net.load_config")
     change = {"kwargs": {"text": "ntp server 192.0.2.9"}}

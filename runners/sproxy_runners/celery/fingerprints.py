@@ -132,8 +132,7 @@ def of_folder(ctx: Context, named: Iterable[str]) -> dict[str, str]:
             text = path.read_bytes().decode(errors="surrogateescape").replace("\r\n", "\n")
         except OSError as error:
             raise ConfigError(f"{path}: cannot be read: {error.strerror}") from None
-        for mention in _MENTION.finditer(text) if label.startswith("the file") else ():
-            name = mention[1] or mention[2]
+        for name in mentions(text, includes=label.startswith("the file")):
             near = os.path.normpath(path.parent / name) if name.startswith(".") else name
             if other := search(near, config.file_roots):
                 root = next(root for root in config.file_roots if inside(other, [root]))
@@ -144,9 +143,16 @@ def of_folder(ctx: Context, named: Iterable[str]) -> dict[str, str]:
     return prints
 
 
+def mentions(text: str, includes: bool = True) -> list[str]:
+    """The files that a text names by salt://, and those that it includes as a template."""
+    if not includes and "salt://" not in text:
+        return []
+    return [url or name for url, name in _MENTION.findall(text) if url or includes]
+
+
 def locate(ctx: Context, name: str) -> Path | None:
     """The file that an argument names, if it does."""
-    if len(name) > 1000 or not name.isprintable() or not {".", "/"} & set(name):
+    if len(name) > 1000 or not name.isprintable():
         return None
     try:
         return ctx.templates.find(name)

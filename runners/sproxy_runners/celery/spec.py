@@ -29,6 +29,11 @@ _CALLERS = (
     "state_output", "state_verbose", "cachedir", "job_history", "job_history_days", "processes",
     "show_secrets",
 )  # fmt: skip
+#: Arguments that always name a file to read, whatever it is called and whoever has it.
+_FILES = (
+    "filename", "filepath", "config_file", "template_name", "template_hash", "textfsm_template",
+    "ttp_template",
+)  # fmt: skip
 
 
 def describe(ctx: Context, call: Call) -> str:
@@ -46,7 +51,7 @@ def describe(ctx: Context, call: Call) -> str:
     except ValueError as error:
         raise _refusal(f"an argument with {error}", "give text, numbers, lists and maps") from None
     texts = list(_texts([call.args, dict(call.kwargs)]))
-    named = [t for t in set(texts) if t.startswith("salt://") or fingerprints.locate(ctx, t)]
+    named = _named_files(ctx, call, texts)
     prints = fingerprints.of_folder(ctx, named)  # this also learns the pillar files' secrets
     if ctx.secrets.found_in("\0".join(texts)):
         raise _refusal(
@@ -68,6 +73,18 @@ def describe(ctx: Context, call: Call) -> str:
             "prints": prints,
         }
     )
+
+
+def _named_files(ctx: Context, call: Call, texts: list[str]) -> list[str]:
+    given = {**call.function.signature.bind(*call.args, **call.kwargs).arguments, **call.kwargs}
+    named = set(_texts([given.get(key) for key in _FILES]))
+    for text in set(texts):
+        named.update(f"salt://{name}" for name in fingerprints.mentions(text))
+        if text.startswith("salt://") or (
+            {".", "/"} & set(text) and fingerprints.locate(ctx, text)
+        ):
+            named.add(text)
+    return list(named)
 
 
 def _refusal(what: str, why: str) -> UsageError:
