@@ -50,7 +50,7 @@ def odd(ctx, given):
 
 @read_only
 def big(ctx):
-    return "x" * (2_000_000 if ctx.name == "r0" else 1)
+    return {"r0": "x" * 2_000_000, "r1": 10**5000}.get(ctx.name)
 
 @read_only
 def render(ctx, name):

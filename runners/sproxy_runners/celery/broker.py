@@ -49,6 +49,7 @@ def transport_options() -> dict[str, Any]:
         "socket_timeout": TIMEOUT,
         "socket_connect_timeout": TIMEOUT,
         "socket_keepalive": True,
+        "health_check_interval": TIMEOUT,  # a wait for work on a line that went dead ends by this
         "ack_emulation": False,  # the caller offers a lost chunk again, and far sooner
     }
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import shlex
 import time
 from collections import deque
 from dataclasses import dataclass, field
@@ -230,7 +231,7 @@ class Dispatch:
         if not (queue.waiting or queue.out):
             queue.moved = self._clock
         elif self._clock - queue.served > GRACE:
-            hint = f"start one with `sproxyctl worker --queue {queue.name}`"
+            hint = f"start one with `sproxyctl worker --queue {shlex.quote(queue.name)}`"
             self._give_up(queue, Status.FAILED, f"the queue {queue.name!r} has no worker; {hint}")
         elif self._clock - queue.moved > (limit := self._options.queue_timeout) and not any(
             chunk.queue is queue for chunk in self._granted.values()

@@ -155,13 +155,17 @@ class Shift:
         kept.sent = time.monotonic()
 
     def _row(self, result: Result) -> list[Any]:
-        secrets, value = self.ctx.secrets, result.value
-        if result._seal is None or result._seal.differs:
-            value = redact(secrets, value)
+        secrets, status, value = self.ctx.secrets, result.status.value, result.value
         error = result.error and secrets.hide(result.error)
+        try:
+            if result._seal is None or result._seal.differs:
+                value = redact(secrets, value)
+        except Exception as exc:  # were this thread to end, every device here would be lost
+            error = f"it ended as {status}, but its result cannot be masked ({type(exc).__name__})"
+            status, value = "failed", None
         # These came in the arguments. The caller must learn that they are secret, to mask them.
         typed = list(result._seal.typed) if result._seal else []
-        return [result.device, result.status.value, value, error, float(result.duration), typed]
+        return [result.device, status, value, error, float(result.duration), typed]
 
     def _report(self) -> None:
         while not self._ended or self._running:
