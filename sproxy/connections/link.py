@@ -150,8 +150,11 @@ class Link:
 
         return self.session("unix", lambda: unix.connect(self))
 
-    def session(self, kind: str, make: Callable[[], T]) -> T:
-        """Open a session once. A failure is remembered, so a password is never tried twice."""
+    def session(self, kind: str, make: Callable[[], T], waits: bool = True) -> T:
+        """Open a session once. A failure is remembered, so a password is never tried twice.
+
+        Unless `make` `waits`, the login goes on in the background, and says what it is doing.
+        """
         with self._lock:
             self.check()
             if kind in self._failures:
@@ -165,7 +168,8 @@ class Link:
                 except DeviceError as exc:
                     self._failures[kind] = exc
                     raise
-                self.phase = "running the function"
+                if waits:
+                    self.phase = "running the function"
             opened: T = self._sessions[kind]
             return opened
 

@@ -70,7 +70,7 @@ def _head_start(link: Link, device_type: str) -> Callable[[], Stream] | None:
         return None
     if link.hub.ctx.config.login_rate:  # an import would bunch up logins that were spaced out
         return None
-    return link.session("terminal", lambda: cli.begin_stream(link))
+    return link.session("terminal", lambda: cli.begin_stream(link), waits=False)
 
 
 def _cli(link: Link, device_type: str, keywords: Mapping[str, Any]) -> Any:

@@ -170,7 +170,7 @@ async def _login(link: Link, endpoint: Endpoint, owned: bool) -> asyncssh.SSHCli
 
     async def dial(factory: Callable[[], Any]) -> None:
         await transport(link, endpoint, tunnel, factory)
-        link.phase = f"logging in to {endpoint}"
+        link.phase = f"logging in to {'' if owned else 'the jump host '}{endpoint}"
 
     try:
         connection = await handshake(

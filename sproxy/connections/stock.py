@@ -67,10 +67,14 @@ def establish(connection: Carried, stock_login: Callable[[], None]) -> None:
     except (netmiko.NetmikoTimeoutException, OSError, EOFError) as exc:
         link.check()
         cause = " ".join(str(exc).split())
+        if "Incompatible ssh" in cause:
+            cause += "; it lacks old algorithms, so remove `fast: false` and paramiko's keywords"
         raise Unreachable(f"cannot log in to {endpoint} with the stock library: {cause}") from None
     finally:
         connection.sock = None
-    attempt.end(True)
+    # paramiko tries keys first, and one that works says nothing about the password.
+    login = getattr(getattr(connection.remote_conn, "transport", None), "auth_handler", None)
+    attempt.end(None if getattr(login, "auth_method", "") == "publickey" else True)
 
 
 def _private(endpoint: Endpoint) -> list[str]:
@@ -139,6 +143,7 @@ def _checked(
 
     def transport(*args: Any, **keywords: Any) -> paramiko.Transport:
         made = paramiko.Transport(*args, **keywords)
+        link.on_cut(made.packetizer.complete_handshake)  # or a failed one leaves a timer's thread
         offer = made.get_security_options()
         offer.key_types = known.recorded_first(endpoint.host, endpoint.port, offer.key_types)
         return made

@@ -109,6 +109,32 @@ def test_a_key_that_works_does_not_vouch_for_a_wrong_password(network, tmp_path)
     assert len(lab.record.passwords) == 3
 
 
+def test_nor_does_a_key_that_the_stock_library_tries_first(network, tmp_path):
+    key = asyncssh.generate_private_key("ssh-ed25519")
+    key.write_private_key(tmp_path / "key")
+    proxy = {"password": "wrong-one", "key_file": str(tmp_path / "key"), "fast": False}
+    lab, client = network(4, proxy=proxy, batch_size=1, max_auth_failures=1)
+    lab["router1"].authorized_keys = [key.export_public_key().decode()]
+    assert Counter(statuses(client.run("*", "test.ping")).values())["skipped"] == 2
+
+
+def test_the_stock_library_fails_cleanly_on_an_old_device(network):
+    _, client = network(devices={"d": {"weakest_only": True}}, proxy={"fast": False})
+    before = set(threading.enumerate())
+    assert "remove `fast: false`" in client.run("d", "test.ping")["d"].error
+    for thread in set(threading.enumerate()) - before:
+        if isinstance(thread, threading.Timer):
+            assert thread.finished.is_set()
+
+
+def test_a_silent_jump_host_is_named(network):
+    hop = network(devices={"hop": {"silent": True}})[0].roster()["hop"]
+    proxy = {"jump_host": {"host": hop["host"], "port": hop["port"]}}
+    _, client = network(8, proxy=proxy, timeout=0.5, batch_size=4)
+    for result in client.run("*", "net.arp").values():
+        assert result.status == "timeout" and str(hop["port"]) in result.error
+
+
 def test_refusals_of_a_password_that_works_stop_nothing(network):
     devices = {f"d{n}": {"wrong_password": n > 0 and n % 2 == 0} for n in range(20)}
     _, client = network(devices=devices, batch_size=2)
