@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 import time
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from sproxy.changes.scheduled.store import STARTED, WAITING, Commit, Store
@@ -169,9 +170,10 @@ class Commits:
             envelope.pop("shares", None)
             return envelope
 
+        vet = partial(confine, token_name=commit.token, device=commit.device)
         return self._server.jobs.submit(
             [commit.device], scheduled_commit, tgt_type="list", user=f"commit {commit.id}",
-            vet=confine if commit.confined else None, timeout=commit.timeout, runner="local",
+            vet=vet if commit.confined else None, timeout=commit.timeout, runner="local",
         )  # fmt: skip
 
     def _collect(self) -> None:

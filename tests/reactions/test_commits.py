@@ -15,6 +15,7 @@ from sproxy.changes.scheduled.times import due_time
 from sproxy.changes.text import Refused
 from sproxy.errors import ConfigError
 from tests.service.conftest import until
+from tests.service.test_api import Api
 
 NOON = datetime(2030, 1, 15, 12).timestamp()
 
@@ -123,6 +124,28 @@ def test_a_commit_that_is_given_up_on_ends_as_unknown(site):
     until(lambda: store.state(id) not in ("waiting", "started"))
     if "192.0.2.1\n" in here.lab["router1"].running_config:  # unless time was up before that
         assert store.state(id) == "unknown"
+
+
+def test_a_commit_is_made_only_if_its_token_still_allows_it(site):
+    names = ("kept", "gone", "reader", "moved")
+    here = site(1, api={"tokens": [{"name": n, "token": f"{n}-0123456789"} for n in names]})
+    store, ids = Store(Client(here.folder).config), []
+    server = here.serve("--listen", "0")
+    for number, name in enumerate(names, start=101):
+        later = {"text": f"ntp server 192.0.2.{number}", "commit_in": "1h"}
+        job = Api(here, name).run("router1", "net.load_config", kwarg=later)[1]
+        ids.append(job["results"]["router1"]["value"]["commit_id"])
+    server.kill()
+    server.wait()
+    left = {"kept": {"targets": "r*"}, "reader": {"read_only": True}, "moved": {"targets": "s*"}}
+    unset = {"token": "sdb://env/UNSET"}  # a server without the API has no need of the secrets
+    here.configure(api={"tokens": [{"name": n} | unset | limit for n, limit in left.items()]})
+    for id in ids:
+        make_due(store, id)
+    here.serve()
+    until(lambda: all(store.state(id) not in ("waiting", "started") for id in ids))
+    assert [store.state(id) for id in ids] == ["done", "failed", "failed", "failed"]
+    assert here.lab.record.commits == 1 and "'gone' is withdrawn" in here.log.read_text()
 
 
 def test_restarts(site):

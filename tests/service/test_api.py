@@ -6,6 +6,7 @@ import ipaddress
 import json
 import re
 import ssl
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -14,6 +15,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from sproxy import Client
 from tests.service.conftest import PATIENCE, until
 
 TOKENS = [
@@ -91,8 +93,18 @@ def test_jobs_are_run_streamed_read_and_cancelled(served):
     ]
     assert here.lab.record.logins == 3
 
-    here.stop()
+    cut = api.run("router2", "net.cli", "show ip arp", wait=False)[1]["jid"]
+    here.server.kill()
+    here.server.wait()
     here.serve("--listen", "127.0.0.1:0")
+    lost = api.call("GET", f"/jobs/{cut}/results")[1]
+    assert lost["status"] == "failed" and "the outcome is unknown" in lost["error"]
+    assert api.call("GET", f"/jobs/{cut}")[1]["results"] == {"router2": lost}
+    with Client(here.folder).stream("router1", "test.version") as elsewhere:
+        path = f"/jobs/{elsewhere.jid}"
+        assert api.call("GET", f"{path}?wait=0.05")[1]["state"] == "running"
+        threading.Timer(0.3, list, [elsewhere]).start()
+        assert api.call("GET", f"{path}?wait=60")[1]["ok"]
     stored = api.call("GET", f"/jobs/{job['jid']}")[1]
     assert stored["user"] == "api:admin"
     assert stored["results"]["router2"]["value"] == job["results"]["router2"]["value"]
@@ -109,7 +121,11 @@ def test_salt_sapis_requests_are_answered_in_its_shape(served):
     wanted = {"router1": {"args": ["007", 5], "kwargs": {"a": True}}}
     assert api.call("POST", "/run", body, form) == (200, {"return": [wanted]})
     ping = {"client": "sproxy", "tgt": "router1,router2", "tgt_type": "list", "fun": "test.ping"}
-    chunks = [ping, ping | {"fun": "no.such"}, ping | {"client": "sproxy_async"}]
+    chunks = [
+        ping | {"arg": None, "kwarg": None},
+        ping | {"fun": "no.such"},
+        ping | {"client": "sproxy_async"},
+    ]
     first, second, third = api.call("POST", "/run", chunks, token)[1]["return"]
     assert first == {"router1": True, "router2": True}
     assert "there is no function" in second["error"]
@@ -237,6 +253,8 @@ def test_bad_requests_get_a_short_reason(served):
         (ping | {"tgt": "absent\ud800"}, ""),
         (ping | {"tgt": "absent"}, "0 of 3"),
         (ping | {"arg": [1]}, "too many"),
+        (ping | {"fun": "net.cli", "arg": ["write memory", "test=True"]}, "give test in `kwarg`"),
+        (ping | {"fun": "ntp.set_servers", "arg": ["192.0.2.9", "commit=False"]}, "no keywords"),
     ):
         status, reply = api.call("POST", "/run", body)
         assert status == 400 and reason in reply["error"], reply

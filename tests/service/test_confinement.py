@@ -65,10 +65,10 @@ def test_the_files_of_secret_stores_cannot_be_read(ctx, tmp_path):
         "c: {driver: file, path: .}\n"
     )
     confinement = Confinement(Client(tmp_path).context(), ANYBODY)
-    confinement.check_path(tmp_path / "ntp.j2")
+    confinement(tmp_path / "ntp.j2")
     for name in ("store.sls", "keys/enable"):
         with pytest.raises(Forbidden):
-            confinement.check_path(tmp_path / name)
+            confinement(tmp_path / name)
 
 
 FILES = (

@@ -73,7 +73,7 @@ def schedule(
     commit = Commit(
         secrets.token_hex(6), ctx.name, address_of(ctx), due, texts, bool(options["replace"]),
         bool(options["save"]), timer, options["verify"], ctx.config.timeout,
-        ctx.confine is not None,
+        ctx.confine is not None, getattr(ctx.confine, "token_name", ""),
     )  # fmt: skip
     try:
         _ask(ctx, name, due, commit=asdict(commit))

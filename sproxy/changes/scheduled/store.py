@@ -33,7 +33,7 @@ _ID = re.compile(r"[0-9a-f]{12}")
 _TYPES: tuple[tuple[str, Any], ...] = (
     ("id", str), ("device", str), ("address", str), ("due", int | float), ("texts", list),
     ("replace", bool), ("save", bool), ("revert_in", str | None), ("verify", str | None),
-    ("timeout", int | float), ("confined", bool),
+    ("timeout", int | float), ("confined", bool), ("token", str),
 )  # fmt: skip
 
 
@@ -53,12 +53,15 @@ class Commit:
     timeout: float
     #: Whether it came through the REST API, whose limits on files then hold for `verify`.
     confined: bool
+    #: The name of the API token that scheduled it, if that is known.
+    token: str = ""
 
     @classmethod
     def of(cls, record: Any) -> Commit:
         """Raises ValueError for anything but a whole record."""
         if not isinstance(record, dict):
             raise ValueError("it is not a map")
+        record = {"token": ""} | record
         for key, kind in _TYPES:
             if key not in record or not isinstance(record[key], kind):
                 raise ValueError(f"its {key} is missing or malformed")

@@ -32,6 +32,8 @@ from sproxy.service.server import Server
 MAX_REQUESTS = 100
 #: Seconds between an event stream's signs of life, and its checks that the token still holds.
 _HEARTBEAT = 5.0
+#: Seconds between looks at a job that another process runs.
+_POLL = 0.5
 _STATUSES = ((Forbidden, 403), (NoSuchJob, 404), (Busy, 429), (UsageError, 400), (Exception, 500))
 _ERRORS = (
     ("4XX", "400: a bad request, or no device matched. 401: no valid token. 403: beyond the "
@@ -245,7 +247,12 @@ async def read_job(
     try:
         job = await run_in_threadpool(caller.job, jid)
     except NoSuchJob:
-        return await run_in_threadpool(lambda: reply(caller.stored(jid)))
+        limit = time.monotonic() + wait
+        while True:
+            stored = await run_in_threadpool(caller.stored, jid)
+            if stored["state"] == "finished" or (left := limit - time.monotonic()) <= 0:
+                return await run_in_threadpool(reply, stored)
+            await asyncio.sleep(min(left, _POLL))
     if wait:
         await _finish(job, wait)
     return await _show(job)

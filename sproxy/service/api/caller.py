@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from sproxy.arguments import parse_words
-from sproxy.errors import SproxyError
+from sproxy.errors import SproxyError, UsageError
 from sproxy.history.reading import History, NoSuchJob
 from sproxy.redaction import masked
 from sproxy.results import Result
@@ -126,8 +126,9 @@ class Caller:
         ours = record.folder and os.path.realpath(record.folder) == self._server.address.folder
         if not (ours and self._sees(record.function, devices, record.user)):
             raise _no_such(jid)
-        results = history.results(jid)
         state = "running" if record.status == "running" else "finished"
+        # `follow` also gives a result to each device that a killed process left without one.
+        results = history.results(jid) if state == "running" else list(history.follow(jid))
         summary = _summary(jid, record.function, record.user, state, devices, results)
         summary |= {"test": record.test, "cancelled": record.status == "interrupted"}
         return summary | _details(devices, results)
@@ -147,6 +148,9 @@ def _no_such(jid: str) -> NoSuchJob:
 def _arguments(asked: JobRequest) -> tuple[list[Any], dict[str, Any]]:
     """salt-sapi reads text in `arg` as the command line does. Without `client`, data is data."""
     if asked.client is None:
+        for item in asked.arg:  # it would pass for a dry run, and make a real change
+            if isinstance(item, str) and item.startswith(("test=", "commit=")):
+                raise UsageError(f"`arg` takes no keywords; give {item.split('=')[0]} in `kwarg`")
         return asked.arg, asked.kwarg
     args: list[Any] = []
     kwargs: dict[str, Any] = {}

@@ -15,7 +15,7 @@ from sproxy.extensions.provider import Choice
 from sproxy.function import Call, Function
 from sproxy.service.api.functions import ALLOWED, NEVER, REFUSED, rules
 from sproxy.service.api.targets import backtracking
-from sproxy.service.api.tokens import Forbidden, Token, api_options
+from sproxy.service.api.tokens import Forbidden, Token, api_options, listed_tokens
 from sproxy.templating import has_jinja, inside
 
 if TYPE_CHECKING:
@@ -54,6 +54,8 @@ class Confinement:
 
     def __init__(self, ctx: Context, token: Token) -> None:
         self._ctx, self._token = ctx, token
+        #: A commit that the job schedules records this.
+        self.token_name = token.name
         config = ctx.config
         self._options = api_options(config)
         beside = [*_CONFIG_NAMES, *config.roster_files.values(), self._options.tls_key]
@@ -61,9 +63,9 @@ class Confinement:
         self._private = [config.roster_file, config.cachedir, *config.pillar_roots]
         self._private += [(config.folder or Path()) / str(name) for name in beside if name]
         self._private += [Path(os.path.realpath(path)) for path in self._private]
-        ctx.confine = self.check_path
+        ctx.confine = self
 
-    def check_path(self, path: Path, parent: Path | None = None) -> None:
+    def __call__(self, path: Path, parent: Path | None = None) -> None:
         """What a private file, such as the roster or a pillar file, includes is its own affair."""
         if parent is not None and inside(parent, self._private):
             return
@@ -166,12 +168,24 @@ class Confinement:
         for root in self._ctx.config.file_roots:
             for path in (root / name for name in names):
                 if os.path.lexists(path):
-                    self.check_path(path)
+                    self(path)
 
 
-def confine(ctx: Context) -> None:
-    """For a call that was checked earlier, and runs later or elsewhere: confine its files."""
-    Confinement(ctx, Token())
+def confine(ctx: Context, token_name: str = "", device: str = "") -> None:
+    """For a call that was checked earlier, and runs later or elsewhere: confine its files.
+
+    A token that is named must still be one that may change the device.
+    """
+    token = Token()
+    if token_name:
+        token = next((t for _, t in listed_tokens(ctx.config) if t.name == token_name), token)
+        devices = token.devices(ctx)
+        if not token.name or token.read_only or (devices is not None and device not in devices):
+            raise Forbidden(
+                f"the token {token_name!r} is withdrawn, or may no longer change {device}; "
+                "nothing was sent"
+            )
+    Confinement(ctx, token)
 
 
 def _texts(value: Any, depth: int = 0) -> Iterator[str]:

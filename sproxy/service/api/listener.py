@@ -85,6 +85,8 @@ class Api:
             raise UsageError(f"cannot listen on {listen}: {os.strerror(exc.errno or 0)}") from None
         # Accepted sockets inherit this. Without it, each reply waits for a delayed ACK.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # Or a peer that vanishes before its request holds one of the connections for ever.
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         shown = f"[{host}]" if family == socket.AF_INET6 else host
         self.url = f"http{'s' * bool(cert)}://{shown}:{self._socket.getsockname()[1]}"
         self._web = uvicorn.Server(settings)

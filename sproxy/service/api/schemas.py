@@ -53,7 +53,8 @@ class JobRequest(TargetRequest):
     @classmethod
     def _from_salt(cls, given: Any) -> Any:
         if isinstance(given, dict) and given.get("client"):
-            return {key: value for key, value in given.items() if key not in _NEEDLESS}
+            # Salt's own default for most keys is null.
+            return {k: v for k, v in given.items() if k not in _NEEDLESS and v is not None}
         return given
 
     @field_validator("arg", mode="before")
@@ -95,7 +96,7 @@ class JobSummary(BaseModel):
     total: int
     done: int
     test: bool
-    cancelled: bool
+    cancelled: bool = Field(description="Whether it was stopped early, or its process died.")
 
 
 class Job(JobSummary):

@@ -82,13 +82,11 @@ def api_options(config: Config) -> ApiOptions:
     return options
 
 
-def read_tokens(config: Config) -> dict[bytes, Token]:
-    """The tokens, by the digest of each one's secret."""
+def listed_tokens(config: Config) -> Iterator[tuple[str, Token]]:
+    """Each token and its place, with no secret fetched."""
     where, entries = place(config, "api"), api_options(config).tokens
     if not isinstance(entries, (list, tuple)):
         raise ConfigError(f"{where}: tokens must be a list, such as [{{name: ci, token: ...}}]")
-    tokens: dict[bytes, Token] = {}
-    secrets = Secrets(config)
     for number, entry in enumerate(entries, start=1):
         here = f"{where}: token {number}"
         token = read_section(Token, entry, here)
@@ -98,6 +96,14 @@ def read_tokens(config: Config) -> dict[bytes, Token]:
             isinstance(text, str) for text in _listed(token.targets)
         ):
             raise ConfigError(f"{here}: targets must be a list of targets; put each in quotes")
+        yield here, token
+
+
+def read_tokens(config: Config) -> dict[bytes, Token]:
+    """The tokens, by the digest of each one's secret."""
+    tokens: dict[bytes, Token] = {}
+    secrets = Secrets(config)
+    for here, token in listed_tokens(config):
         try:
             secret = str(secrets.resolve(token.token)).strip()
         except ConfigError as exc:

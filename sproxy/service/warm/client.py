@@ -16,7 +16,7 @@ from sproxy.resident.address import Address, ServerError
 from sproxy.resident.wire import Channel, Message, NoServer, call
 
 #: A path under one of these means something else in another process.
-_OWN_FILES = ("/dev/fd/", "/proc/self/", "/dev/tty")
+_OWN_FILES = ("/dev/fd/", "/proc/self/")
 
 
 def run(request: Request, stdout: Stream, messages: Messages) -> int:
@@ -63,7 +63,7 @@ def _refuse_what_cannot_work(request: Request) -> None:
         given = [*request.words, *request.settings.values(), *vars(request).values()]
         given += [report.partition(":")[2] for report in request.reports]
         for text in (text.rpartition("=")[2] for text in given if isinstance(text, str)):
-            if text.startswith(_OWN_FILES):
+            if text.startswith(_OWN_FILES) or text == "/dev/tty":
                 why = f"the server cannot open this process's {text}; use a file or /dev/stdin"
     if why:
         raise UsageError(f"--warm cannot be used here: {why}")
