@@ -48,7 +48,7 @@ def test_a_change_is_not_repeated_when_its_worker_dies(cluster, begin):
     here.open_gate()
     results = by_name(job, 3)
     assert "the outcome is unknown" in results["r0"].error
-    assert results["r1"].ok and results["r2"].ok
+    assert (results["r1"].error, results["r2"].error) == (None, None)
     assert [name for name, _ in here.starts()] == ["r0", "r1", "r2"]
     assert [device.record.commits for device in here.lab] == [1, 1, 1]
 
