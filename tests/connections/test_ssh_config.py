@@ -1,5 +1,6 @@
 """The user's SSH config means what it means to `ssh`."""
 
+import random
 import subprocess
 
 import pytest
@@ -45,7 +46,61 @@ def lookup(tmp_path):
 
 @pytest.mark.parametrize("name", CONFIGS)
 def test_we_read_what_openssh_reads(lookup, tmp_path, name):
-    ours = lookup(CONFIGS[name] + "\nHost *\n User anybody\n ConnectTimeout 9\n")
+    compare(lookup, tmp_path, CONFIGS[name])
+
+
+LINES = [
+    "Host r1",
+    "Host r?",
+    "Host R1",
+    "Host * !r1",
+    "Host a r*",
+    "Host *.lon",
+    "Match all",
+    "Match final",
+    "Match user u",
+    "Match host *.lon",
+    "Match !host r1",
+    "Match originalhost r1 user !u,*",
+    "Match final host r1.lon",
+    "User u",
+    'User "v w"',
+    "Port 7",
+    "Port 8 # no",
+    "HostName %h.lon",
+    "HostName other",
+    "ConnectTimeout 2m",
+    "Include {more}",
+    "Compression yes",
+    "# Port 1",
+    "",
+]
+
+
+def test_random_files_mean_what_they_mean_to_openssh(lookup, tmp_path):
+    chance = random.Random(1)
+    for _ in range(150):
+        lines = [
+            chance.choice(("", "  ", "\t")) + line.replace(" ", chance.choice((" ", "=", " = ")), 1)
+            for line in chance.choices(LINES, k=8)
+        ]
+        compare(lookup, tmp_path, chance.choice(("\n", "\r\n")).join(lines))
+
+
+def test_damaged_files_are_read_or_refused_in_one_line(lookup):
+    chance = random.Random(2)
+    for _ in range(500):
+        text = list("\n".join(chance.choices(LINES, k=6)))
+        for _ in range(4):
+            text.insert(chance.randint(0, len(text)), chance.choice("\"'\\%#=![ \n\0\udce9²"))
+        try:
+            assert 0 < lookup("".join(text)).port < 65536
+        except DeviceError as error:
+            assert "\n" not in str(error)
+
+
+def compare(lookup, tmp_path, text):
+    ours = lookup(text + "\nHost *\n User anybody\n ConnectTimeout 9\n")
     said = subprocess.check_output([program("ssh"), "-TGF", tmp_path / "config", "r1"], text=True)
     theirs = dict(line.split(" ", 1) for line in said.splitlines())
     keys = ("user", "hostname", "port", "connecttimeout", "proxycommand", "proxyjump")
@@ -53,7 +108,7 @@ def test_we_read_what_openssh_reads(lookup, tmp_path, name):
         *map(str, (ours.username, ours.host, ours.port, ours.connect_timeout)),
         ours.proxy_command,
         ours.via and ours.via.host,
-    ]
+    ], text
 
 
 def test_only_the_first_hop_takes_its_route_from_the_config(lookup):

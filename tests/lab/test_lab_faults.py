@@ -76,7 +76,8 @@ def test_old_algorithms(router):
     router.inject(weakest_only=True)
     with pytest.raises(asyncssh.KeyExchangeFailed, match="group1-sha1"):
         login(router)
-    login(router, kex_algs=["diffie-hellman-group1-sha1"], encryption_algs=["aes128-cbc"])
+    weak = {"kex_algs": ["diffie-hellman-group1-sha1"], "encryption_algs": ["aes128-cbc"]}
+    login(router, server_host_key_algs=["ssh-rsa"], **weak)
 
 
 def test_a_changed_host_key(router):
