@@ -16,7 +16,7 @@ from sproxy.resident.wire import NoServer
 from tests.service.conftest import PATIENCE, until
 
 MODULE = """
-import os, tempfile
+import os, re, sys, tempfile
 
 def caller(ctx):
     print("printed by a module")
@@ -24,6 +24,12 @@ def caller(ctx):
 
 def crash(ctx):
     os._exit(7)
+
+def impatient(ctx):
+    sys.modules["sproxy.service.warm.worker"]._FROZEN = 1
+
+def freeze(ctx):
+    re.match("(a+)+$", "a" * 60 + "b")
 """
 
 
@@ -156,6 +162,9 @@ def test_a_server_that_is_killed_gives_a_clear_error_and_is_replaced(site):
     here.write("_modules/mine.py", MODULE)
     crashed = here.sproxy("--warm", "router1", "mine.crash")
     assert crashed.returncode == 1 and "exited with code 7" in crashed.stderr
+    assert here.sproxy("--warm", "router1", "mine.impatient").returncode == 0
+    frozen = here.sproxy("--warm", "router1", "mine.freeze", "-t", "1")
+    assert frozen.returncode == 1 and "froze, and was stopped" in frozen.stderr
     assert here.sproxy("--warm", "router1", "test.echo", "x").returncode == 0
 
 

@@ -25,10 +25,17 @@ from sproxy.resident.wire import Channel, Message
 from sproxy.service.options import ServerOptions
 
 if TYPE_CHECKING:
+    from sproxy.connections.hub import Hub
+    from sproxy.context import Context
     from sproxy.events import Publish
+    from sproxy.function import Call
 
 #: Runs between full garbage collections.
 _FULL_COLLECTION = 50
+#: Seconds, beyond the job's timeout, for which the interpreter may stand still.
+_FROZEN = 5.0
+#: What stands in for that timeout outside a job, and the time to clean up if the server dies.
+_PATIENCE = 60
 
 
 @dataclass
@@ -40,10 +47,27 @@ class Resident:
     publish: Publish | None
 
 
+class _WatchedPool(Pool):
+    """Code that never lets go of the interpreter, such as a runaway regex, stops the deadlines too.
+
+    So the kernel holds an alarm, which ends the process unless a thread keeps putting it off.
+    """
+
+    timeout: float = _PATIENCE
+
+    def hub(self, ctx: Context, call: Call) -> Hub:
+        self.timeout = ctx.config.timeout
+        self.put_off_alarm()
+        return super().hub(ctx, call)
+
+    def put_off_alarm(self) -> None:
+        signal.setitimer(signal.ITIMER_REAL, min(self.timeout + _FROZEN, 1e6))
+
+
 class _Worker:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self._pool = Pool()
+        self._pool = _WatchedPool()
         self._home = [os.dup(number) for number in range(3)]
         self._running = False
 
@@ -58,6 +82,8 @@ class _Worker:
             code = process.NOT_OK
             with self._as_caller(caller), _on_one_core():
                 code = command.perform(lambda caller=caller: self._request(caller))  # type: ignore[misc]
+            self._pool.timeout = _PATIENCE
+            self._pool.put_off_alarm()
             self._send({"code": code, "sessions": len(self._pool)})
             del caller
             runs += 1
@@ -110,11 +136,12 @@ class _Worker:
         """If the server dies in mid-run, stop as on Ctrl-C, so that a change can clean up."""
         hung_up = select.poll()
         hung_up.register(self._channel, select.POLLHUP)
-        hung_up.poll()
+        self._pool.put_off_alarm()
+        while not hung_up.poll(1000):
+            self._pool.put_off_alarm()
+        signal.alarm(_PATIENCE)
         if self._running:
             os.kill(os.getpid(), signal.SIGINT)
-        time.sleep(60)
-        os._exit(process.INTERRUPTED)
 
 
 @contextlib.contextmanager
@@ -146,6 +173,7 @@ def main() -> None:
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
     signal.signal(signal.SIGINT, lambda *_: None)  # one that comes just after its run has ended
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
     with contextlib.suppress(OSError, AttributeError):
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # as a forked worker does
     sys.setswitchinterval(0.002)

@@ -119,6 +119,7 @@ class Workers:
             if code == INTERRUPTED:  # a second Ctrl-C
                 return {"code": code}
             how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+            how = "froze, and was stopped" if code == -signal.SIGALRM else how
             return {"lost": f"the server's worker {how}"}
         with self._lock:
             worker.sessions = outcome.pop("sessions")
