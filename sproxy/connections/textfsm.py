@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import functools
 import re
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from sproxy.errors import DeviceError
+
+_INDEXING = threading.Lock()  # or each device in flight would compile the index
 
 
 class Unparsed(DeviceError):
@@ -72,15 +75,20 @@ def _templates(device_type: str, command: str) -> list[Path]:
 
     folder = get_template_dir()
     platform = re.sub("_(telnet|ssh|serial)$", "", device_type)
-    index = _index(folder)
+    with _INDEXING:
+        index = _index(folder, Path(folder, "index").stat().st_mtime_ns)
     for name in (platform, *["cisco_ios"] * (platform == "cisco_xe")):
         if row := index.GetRowMatch({"Platform": name, "Command": command}):
             return [Path(folder, file) for file in index.index[row]["Template"].split(":")]
     return []
 
 
-@functools.cache
-def _index(folder: str) -> Any:
+@functools.lru_cache(maxsize=4)
+def _index(folder: str, edited: int) -> Any:
+    """A resident process must see an edit, and TextFSM's own cache never would."""
     from textfsm import clitable
 
-    return clitable.CliTable("index", folder).index
+    table = clitable.CliTable(template_dir=folder)
+    table.INDEX = {}
+    table.ReadIndex("index")
+    return table.index

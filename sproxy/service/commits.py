@@ -41,6 +41,7 @@ class Commits:
         #: When each commit is due, and for which device. The text stays on the disk.
         self.waiting: dict[str, tuple[float, str]] = {}
         self._roster: tuple[float, Context] | None = None
+        self._reading = threading.Lock()
         # Shared, as a commit may be handed to the earlier one while this replaces it.
         self._changed: threading.Event = earlier._changed if earlier else threading.Event()
         self._stopped = threading.Event()
@@ -72,9 +73,12 @@ class Commits:
         if len(self.waiting) >= MAX_WAITING:
             raise ServerError(f"{MAX_WAITING} commits are scheduled already")
         # A job asks once for each device, and so the roster is kept for a moment.
-        if not self._roster or self._roster[0] < time.monotonic():
-            self._roster = (time.monotonic() + 2, server.client().context())
-        ctx = self._roster[1]
+        with self._reading:
+            if not self._roster or self._roster[0] < time.monotonic():
+                ctx = server.client().context()
+                ctx.inventory.devices  # noqa: B018 - only one thread may load them
+                self._roster = (time.monotonic() + 2, ctx)
+            ctx = self._roster[1]
         if ctx.config.test or ctx.config.no_connect:
             raise ServerError("the server's config has test or no_connect on")
         known = ctx.inventory.devices.get(device)

@@ -113,6 +113,16 @@ def test_textfsm_gives_a_list_or_fails(network):
     assert "no TextFSM template" in unknown["rows"].error
 
 
+def test_an_edited_textfsm_index_counts_in_the_next_job(network, tmp_path, monkeypatch):
+    monkeypatch.setenv("NET_TEXTFSM", str(tmp_path))
+    _, client = network(devices={"d": {"replies": {"show x": "noon"}}})
+    for name in ("old", "new"):
+        (tmp_path / name).write_text(f"Value {name} (.+)\n\nStart\n  ^${{{name}}} -> Record\n")
+        (tmp_path / "index").write_text(f"Template, Platform, Command\n{name}, cisco_ios, show x\n")
+        job = client.run("d", "netmiko.send_command", ["show x"], {"use_textfsm": True})
+        assert job["d"].value == [{name: "noon"}]
+
+
 @pytest.mark.parametrize("text", ["192.0.2.1\nreload", "192.0.2.1\rreload", "x ; reload", "x y"])
 @pytest.mark.parametrize("fast", [True, False])
 def test_an_argument_cannot_become_a_command(network, text, fast):

@@ -111,6 +111,18 @@ def test_scheduling_refusing_and_cancelling(site):
     assert edits.next(10)["tag"] == "sproxy/config/reloaded"
 
 
+def test_many_devices_schedule_at_once_on_a_slow_roster(site):
+    here = site(4)
+    slow = (
+        f"import time\n\ndef devices(ctx):\n    time.sleep(0.3)\n    return {here.lab.roster()}\n"
+    )
+    here.write("_roster/slow.py", slow)
+    here.configure(roster="slow")
+    here.serve()
+    options = {"text": "ntp server 192.0.2.1", "commit_in": "1h"}
+    Client(here.folder).run("*", "net.load_config", kwargs=options).raise_on_error()
+
+
 def test_a_commit_that_is_given_up_on_ends_as_unknown(site):
     here = site(1)
     here.write("_modules/stuck.py", "import time\n\ndef check(ctx):\n    time.sleep(600)\n")
