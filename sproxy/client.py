@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import itertools
 import os
 import threading
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from sproxy.config import load_config
 from sproxy.context import Context, build_context
 from sproxy.errors import UsageError
+from sproxy.extensions.provider import context_first
 from sproxy.function import Function
 from sproxy.plan import Plan
 from sproxy.redaction import sealed
@@ -99,6 +101,8 @@ class Client:
         devices: Mapping[str, Any] | None = None,
         **settings: Any,
     ) -> None:
+        if not isinstance(devices, Mapping | None):
+            raise UsageError("devices must be a map, such as {'r1': {'driver': 'eos'}}")
         self.config = load_config(config_dir, settings, search=devices is None)
         self._devices = devices
         #: Internal: the runners of the Salt master that sproxy runs inside, if it does.
@@ -148,10 +152,14 @@ class Client:
         """`stream`, recorded as `user`'s job, and with only the devices `among` to choose from."""
         if isinstance(args, (str, bytes, Mapping)):
             raise UsageError("args must be a list, such as args=['show version']")
+        if not isinstance(kwargs, Mapping | None):
+            raise UsageError("kwargs must be a map, such as kwargs={'interface': 'Vlan20'}")
         if isinstance(function, str):
             found = ctx.loader.function(function)
+        elif callable(function):
+            found = _given(function)
         else:
-            found = Function(getattr(function, "__name__", type(function).__name__), function)
+            raise UsageError("function must be a name, such as 'net.arp', or a callable")
         call = found.bind(args, kwargs or {})
         ctx.secrets.add_from(call.function.signature.bind(*call.args, **call.kwargs).arguments)
         chosen = select(ctx, target, tgt_type, delimiter, among)
@@ -223,6 +231,13 @@ class Client:
 
     def __exit__(self, *exc: object) -> None:
         self.close()
+
+
+def _given(func: Callable[..., Any]) -> Function:
+    name = getattr(func, "__name__", type(func).__name__)
+    if inspect.iscoroutinefunction(func):
+        return Function(name, context_first(func, True, lambda ctx: func))
+    return Function(name, func)
 
 
 def _record(

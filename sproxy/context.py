@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from sproxy.errors import DeviceError
@@ -83,7 +83,7 @@ class Context:
         """
         found = self.loader.function(function, self._kind)
         value = self.invoke(found.bind(args, kwargs))
-        if (cause := found.trait("judge", failure)(value)) is not None:
+        if (cause := failure(value)) is not None:
             raise DeviceError(f"{function}: {cause}")
         return value
 
@@ -177,7 +177,9 @@ class DeviceContext(Context):
         args, kwargs = _fresh(call.args), _fresh(dict(call.kwargs))
         if call.test and self._link:
             with self._link.dry():
-                return func(self, *args, **kwargs)
+                value = func(self, *args, **kwargs)
+                # A generator does its work when it is read, which must not be after the guard.
+                return iter(list(value)) if isinstance(value, Iterator) else value
         return func(self, *args, **kwargs)
 
     def render(self, template: str, /, **variables: Any) -> str:

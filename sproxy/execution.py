@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import logging
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Iterable, Mapping
 from enum import Enum
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +28,7 @@ def run_call(ctx: DeviceContext, call: Call) -> Result:
         if ctx.device.problem:
             raise DeviceError(ctx.device.problem)
         value = plain(ctx.invoke(call))
-        cause = judge(ctx, call, value)
+        cause = judge(ctx, value)
     except (Exception, SystemExit) as exc:
         return from_error(ctx, ctx.name, exc, call)
     key = ""
@@ -46,9 +46,9 @@ def run_call(ctx: DeviceContext, call: Call) -> Result:
     return sealed(ctx.secrets, result, call, key)
 
 
-def judge(ctx: Context, call: Call, value: Any) -> str | None:
+def judge(ctx: Context, value: Any) -> str | None:
     """Why a call that returned `value` is a failure, if it is one."""
-    cause: str | None = call.function.trait("judge", failure)(value)
+    cause = failure(value)
     scope = vars(ctx).get("_scope")  # there only if Salt-style code ran
     return scope.failure() if cause is None and scope and scope.ctx is ctx else cause
 
@@ -104,4 +104,8 @@ def plain(value: Any, depth: int = 0) -> Any:
         return int(value) if isinstance(value, int) else float(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return plain(dataclasses.asdict(value), depth + 1)
+    if isinstance(value, (Awaitable, AsyncIterator)):
+        raise DeviceError(
+            f"the returned {type(value).__name__} was never awaited, so it did not run"
+        )
     return "".join(str(value))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,6 +85,9 @@ class Compiler:
             if tgt_type != "compound":
                 raise UsageError(f"a {tgt_type} target must be text, not a list")
             target = " ".join(map(str, target))
+        elif isinstance(target, Iterable) and not isinstance(target, str):
+            # Its text could hold the names of some devices, and match those alone.
+            raise UsageError(f"a target is text or a list of names, not a {type(target).__name__}")
         text = str(target).strip()
         try:
             if tgt_type != "compound" or not text:

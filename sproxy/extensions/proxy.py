@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from sproxy.client import Client
 from sproxy.errors import UsageError
-from sproxy.function import trait
-from sproxy.results import Status, failure, printed
+from sproxy.extensions.tables import NotAllOk
+from sproxy.results import Status, printed
 
 if TYPE_CHECKING:
     from sproxy.context import Context
@@ -30,13 +30,6 @@ class _Nested(Client):
         return ctx
 
 
-def _judge(value: object) -> str | None:
-    values = value if isinstance(value, Mapping) else {}
-    failed = [name for name, item in values.items() if failure(item)]
-    return f"{len(failed)} of {len(values)} devices are not ok" if failed else None
-
-
-@trait("judge", _judge)
 def execute(
     ctx: Context,
     tgt: str | list[str],
@@ -70,10 +63,14 @@ def execute(
             tgt_type=request.tgt_type,
         )
     hidden = Status.TIMEOUT if request.switches.get("hide_timeout") else None
-    return {name: printed(result) for name, result in job.items() if result.status is not hidden}
+    values = {name: printed(result) for name, result in job.items() if result.status is not hidden}
+    if not job.ok:  # a failure may be hidden, or have a value of any shape
+        error = NotAllOk(f"{len(job.failed)} of {len(job)} devices are not ok")
+        error.value = values
+        raise error
+    return values
 
 
-@trait("judge", _judge)
 def execute_devices(
     ctx: Context, minions: str | list[str], salt_function: str, **kwargs: Any
 ) -> Any:

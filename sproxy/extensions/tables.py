@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from sproxy.errors import ConfigError, SproxyError, UsageError
+from sproxy.errors import ConfigError, DeviceError, SproxyError, UsageError
 from sproxy.extensions.provider import serves
 
 if TYPE_CHECKING:
@@ -24,6 +24,10 @@ class NoFunction(UsageError, KeyError):
 
     def __str__(self) -> str:
         return self._explain(self.args[0])
+
+
+class NotAllOk(DeviceError):
+    """A runner function's job has devices that are not ok. A table gives its `value` anyway."""
 
 
 def anywhere(ctx: Context) -> dict[str, Callable[..., Any]]:
@@ -62,7 +66,7 @@ class Table(Mapping[str, Callable[..., Any]]):
                 raise
             function = None
         if function:
-            return lambda *args, **kwargs: self._call(function, args, kwargs)
+            return lambda *args, **kwargs: self._value(function, args, kwargs)
         if found := anywhere(self.context).get(name):
             return found
         if name in self._host:
@@ -90,6 +94,12 @@ class Table(Mapping[str, Callable[..., Any]]):
     def __bool__(self) -> bool:
         return True
 
+    def _value(self, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        try:
+            return self._call(function, args, kwargs)
+        except NotAllOk as exc:
+            return exc.value
+
     def _call(self, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return self.context.invoke(function.bind(args, kwargs))
 
@@ -97,9 +107,9 @@ class Table(Mapping[str, Callable[..., Any]]):
 class TemplateTable(Table):
     """A template's `salt`. A fault in a function is given with the function's own line."""
 
-    def _call(self, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _value(self, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         try:
-            return super()._call(function, args, kwargs)
+            return super()._value(function, args, kwargs)
         except (Exception, SystemExit) as exc:
             # A roster has no device to fail, so whatever goes wrong there is the config's fault.
             if isinstance(exc, ConfigError if self._kind == "runners" else SproxyError):

@@ -235,3 +235,38 @@ def test_closing_a_client_leaves_another_threads_job_its_results():
         assert reader.submit(next, run).result().ok
         client.close()
         assert [result.status for result in reader.submit(list, run).result()] == ["skipped"]
+
+
+def test_a_nested_dry_run_guards_a_generator(tmp_path):
+    (tmp_path / "_modules").mkdir()
+    (tmp_path / "_modules/m.py").write_text("def steps(ctx):\n    yield ctx.test\n")
+    client = Client(tmp_path, devices=DUMMY)
+    job = client.run("d", lambda ctx: [*ctx.call("m.steps", test=True), ctx.test])
+    assert job["d"].value == [True, False]
+
+
+def test_async_work_is_run_or_fails():
+    async def double(ctx, number: int):
+        return 2 * number
+
+    async def steps(ctx):
+        yield 1
+
+    client = Client(devices=DUMMY)
+    assert client.run("d", double, ["4"])["d"].value == 8
+    assert "never awaited" in client.run("d", steps)["d"].error
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        lambda: Client(devices=["d"]),
+        lambda: Client("", devices=DUMMY),
+        lambda: Client(devices=DUMMY).run("d", None),
+        lambda: Client(devices=DUMMY).run("d", "test.arg", kwargs=["a"]),
+        lambda: Client(devices=DUMMY).run({"other": "as d failed"}, "test.ping"),
+    ],
+)
+def test_a_request_of_the_wrong_type_is_refused(wrong):
+    with pytest.raises((UsageError, sproxy.ConfigError)):
+        wrong()

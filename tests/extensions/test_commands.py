@@ -37,6 +37,7 @@ def test_run(site):
         ("cmdb.refuses", 1, "cmdb.refuses failed: closed"),
         ("cmdb.raises", 1, "cmdb.py, line 9"),
         ("proxy.execute * cmd.run args=[true]", 1, "2 of 2 devices are not ok"),
+        ("proxy.execute * state.apply mods=absent", 1, "2 of 2 devices are not ok"),
         ("cmdb.ad", 2, "did you mean 'cmdb.add'"),
         ("cmdb.add x", 2, "must be a whole number"),
         ("cmdb.add 1 test=true", 2, "no dry run"),
@@ -47,6 +48,14 @@ def test_run_failures(site, words, code, said):
     assert done.returncode == code
     assert said in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_nested_job_with_failures_is_a_value_to_salt_style_code(site):
+    source = "def f(): return __salt__['proxy.execute']('r1', 'state.apply', mods='absent')"
+    ctx = site.write({"_runners/nest.py": source}).client().context()
+    assert "there is no SLS" in ctx.call("nest.f")["r1"][0]
+    template = "{{ salt['proxy.execute']('r1', 'state.apply', mods='absent').r1 }}"
+    assert "there is no SLS" in ctx.templates.render(template, ctx.template_variables())
 
 
 def test_check_passes_a_good_folder_and_contacts_nothing(site):

@@ -58,4 +58,4 @@ def _call(ctx: Context, call: Call) -> tuple[Any, str | None]:
     except (Exception, SystemExit) as exc:
         result = from_error(ctx, call.function.name, exc)
         return result.value, result.error
-    return ctx.secrets.mask_data(value), judge(ctx, call, value)
+    return ctx.secrets.mask_data(value), judge(ctx, value)
