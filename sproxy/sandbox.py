@@ -99,7 +99,7 @@ class _Salt:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """`salt.cmd(...)` is short for `salt["salt.cmd"](...)`."""
-        return self._functions[f"salt.{self._module.rstrip('.')}"](*args, **kwargs)
+        return _Salt(self._functions)[f"salt.{self._module.rstrip('.')}"](*args, **kwargs)
 
     def __getitem__(self, name: str) -> Any:
         name = self._module + name
@@ -108,8 +108,12 @@ class _Salt:
         try:
             return self._functions[name]
         except KeyError as exc:
-            why = exc if isinstance(exc, SproxyError) else "this template has no functions"
+            why = str(exc) if isinstance(exc, SproxyError) else self._offer()
             return jinja2.StrictUndefined(f"salt[{name!r}]: {why}")
+
+    def _offer(self) -> str:
+        names = ", ".join(sorted(self._functions))
+        return f"this template has only {names}" if names else "this template has no functions"
 
 
 class Sandbox(SandboxedEnvironment):

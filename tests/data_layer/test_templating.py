@@ -111,3 +111,9 @@ def test_our_own_errors_keep_their_class(dctx):
 
 def test_a_value_is_never_rendered_again(dctx):
     assert dctx.render("{{ text }}", text="{{ 1 + 1 }}") == "{{ 1 + 1 }}"
+
+
+@pytest.mark.parametrize("call", ["salt['cmd.run']('x')", "salt.cmd('x')"])
+def test_an_unknown_function_is_told_which_few_there_are(dctx, call):
+    with pytest.raises(ConfigError, match=r"this template has only sdb\.get"):
+        dctx.templates.render("{{ " + call + " }}", {"salt": {"sdb.get": str}})
