@@ -61,6 +61,8 @@ def parse(argv: Sequence[str]) -> Request:
     if request.warm and (request.background or request.events):
         flag = "--async" if request.background else "--events"
         raise UsageError(f"{flag} and --warm cannot be used together; drop one")
+    if request.lab and request.settings.get("runner", "local") not in ("local", "nornir"):
+        raise UsageError("--lab takes --runner local or nornir; others could reach real devices")
     return request
 
 

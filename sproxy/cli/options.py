@@ -89,7 +89,10 @@ class Option:
 
 def _path(text: str) -> str:
     """The shell leaves the `~` in `--flag=~/x` alone."""
-    return os.path.abspath(os.path.expanduser(text))
+    try:
+        return os.path.abspath(os.path.expanduser(text))
+    except OSError:
+        raise ValueError("an absolute path while the current folder is gone") from None
 
 
 def _level(text: str) -> str:

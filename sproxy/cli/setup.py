@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,7 +17,14 @@ from sproxy.context import Context
 from sproxy.errors import UsageError
 
 if TYPE_CHECKING:
+    from sproxy.config import Config
     from sproxy.connections.pool import Pool
+
+_FOLDER_FLAGS = {
+    "--pillar-root": "pillar_roots",
+    "--file-root": "file_roots",
+    "--states-dir": "states_dirs",
+}
 
 
 class _LoggedClient(Client):
@@ -68,6 +76,21 @@ def _apply(request: Request, client: Client) -> None:
         module_dirs=[*request.module_dirs, *client.config.module_dirs],
         proxy=request.proxy,
     )
+    _check_folders(request, client.config)
+
+
+def _check_folders(request: Request, config: Config) -> None:
+    """A config may list folders that are absent. A mistyped flag would run with the wrong data."""
+    named = {
+        flag: getattr(config, key) or [request.settings[key]]  # a glob may match nothing
+        for flag, key in _FOLDER_FLAGS.items()
+        if request.settings.get(key)
+    }
+    named["--module-dirs"] = config.module_dirs[: len(request.module_dirs)]
+    for flag, folders in named.items():
+        for folder in folders:
+            if not os.path.isdir(folder):
+                raise UsageError(f"{flag}: {folder} is not a folder")
 
 
 def _has_saltfile() -> bool:

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from sproxy.errors import SproxyError
+from sproxy.files import make_private_folder
 
 FORMAT = 1
 #: Seconds to wait for another process that is writing.
@@ -84,8 +85,7 @@ def version(db: sqlite3.Connection) -> int:
 def create(path: Path) -> sqlite3.Connection:
     """Open the store for writing, and make it if it is absent."""
     if not path.exists():
-        path.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
-        path.parent.mkdir(0o700, exist_ok=True)
+        make_private_folder(path.parent)
         _create_private(path)
     db = connect(path)
     try:

@@ -52,3 +52,9 @@ def test_only_the_chosen_command_is_imported(spawn):
     imported = spawn("-c", script, program="python").stdout.split()
     assert "sproxy.cli.commands.init" in imported
     assert not [name for name in imported if name.startswith(("sproxy.lab", "asyncssh"))]
+
+
+def test_check_says_when_its_answer_is_lost(spawn, folder):
+    with open("/dev/full", "w") as full:
+        done = spawn("check", program="sproxyctl", stdout=full)
+    assert done.returncode == 1 and "cannot write" in done.stderr

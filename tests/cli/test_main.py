@@ -143,8 +143,33 @@ def test_the_config_chooses_the_outputter(call, folder, monkeypatch):
 
 def test_module_dirs_add_to_the_configs(call, folder, tmp_path, monkeypatch):
     monkeypatch.setenv("SPROXY_MODULE_DIRS", "c")
+    for name in "ab":
+        (tmp_path / name).mkdir()
     dump = yaml.safe_load(call("--config-dump", "-m", "a", "-m", "b").stdout)
     assert dump["module_dirs"] == [str(tmp_path / name) for name in "abc"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--pillar-root absent",
+        "--file-root absent*",
+        "--states-dir roster",
+        "--module-dirs absent",
+        "--lab --runner celery",
+    ],
+)
+def test_a_flag_that_would_have_no_effect_is_refused(call, folder, words):
+    done = call("r1", "test.ping", *words.split())
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith(f"sproxy: {words.split()[0]}")
+
+
+def test_a_relative_path_in_a_deleted_folder(call, tmp_path, monkeypatch):
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir("gone")
+    (tmp_path / "gone").rmdir()
+    assert "current folder is gone" in call("r1", "test.ping", "--out-file", "x").stderr
 
 
 def test_pillar_flags(call, folder, tmp_path):

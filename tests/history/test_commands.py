@@ -246,3 +246,10 @@ def test_a_change_that_was_cut_off_after_its_login_is_in_doubt(site, error, code
 
     jid = Client(site.folder).run("r1", push).jid
     assert site.run("--retry-failed", jid, "site.work").returncode == code
+
+
+def test_show_lays_states_out_as_the_config_says(site, jobs):
+    site.write("sproxy.yaml", "proxy: {proxytype: dummy}\ncachedir: cache\nstate_output: terse\n")
+    site.write("s.sls", "x: test.succeed_without_changes\n")
+    Client(site.folder).run("r1", "state.apply", ["s"])
+    assert "Result: Clean" in jobs("show", "last")[1]

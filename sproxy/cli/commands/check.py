@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
             return process.NOTHING_RUN
         count = len(ctx.inventory.devices)
         stdout.write(f"{ctx.config.folder}: {count} device{'s' * (count != 1)}, no problems\n")
-    return process.OK
+    return process.NOT_OK if messages.tell_problem(stdout) else process.OK
 
 
 def output(ctx: Context) -> Iterator[str]:

@@ -67,4 +67,5 @@ def _simulate(args: argparse.Namespace) -> int:
             )
     if not found:
         messages.say("sproxyctl: this event would run nothing")
-    return process.NOT_OK if any("error" in reaction for reaction in found) else process.OK
+    failed = messages.tell_problem(stdout) or any("error" in reaction for reaction in found)
+    return process.NOT_OK if failed else process.OK

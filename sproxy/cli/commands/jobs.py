@@ -16,7 +16,7 @@ from sproxy.cli.report import Report
 from sproxy.cli.report_files import ReportFiles
 from sproxy.cli.streams import Messages, Stream, reserved_stdout
 from sproxy.cli.text import clean_line
-from sproxy.config import load_config
+from sproxy.config import Config, load_config
 from sproxy.data import line_diff
 from sproxy.errors import UsageError
 from sproxy.history.reading import History, Record
@@ -56,21 +56,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     config, messages = load_config(args.config_dir), Messages()
     with reserved_stdout() as stdout:
-        jobs = _Jobs(args, History(config), config.output, stdout, messages)
+        jobs = _Jobs(args, config, stdout, messages)
         code: int = getattr(jobs, f"do_{args.action}")()
     return process.NOT_OK if messages.tell_problem(stdout) else code
 
 
 class _Jobs:
     def __init__(
-        self,
-        args: argparse.Namespace,
-        history: History,
-        default: str | None,
-        stdout: Stream,
-        messages: Messages,
+        self, args: argparse.Namespace, config: Config, stdout: Stream, messages: Messages
     ) -> None:
-        self._args, self._history, self._default = args, history, default
+        self._args, self._history, self._config = args, History(config), config
         self._out, self._messages = stdout, messages
 
     def do_list(self) -> int:
@@ -130,8 +125,10 @@ class _Jobs:
     def _print(
         self, results: Iterable[Result], names: Sequence[str], in_order: bool = True, **about: Any
     ) -> int:
+        config = self._config
+        about |= {"state_output": config.state_output, "state_verbose": config.state_verbose}
         usual = "highstate" if about["function"].startswith("state.") else "nested"
-        formatter = self._formatter(self._args.out or self._default or usual, **about)
+        formatter = self._formatter(self._args.out or config.output or usual, **about)
         files = ReportFiles(self._args.report)
         report = Report(Request(static=in_order), formatter, self._out, self._messages)
         report.show(files.watching(results), names)
