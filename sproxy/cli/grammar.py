@@ -50,6 +50,8 @@ def parse(argv: Sequence[str]) -> Request:
         request.action = "doc"
     if request.append and not request.out_file:
         raise UsageError("--out-file-append needs --out-file PATH")
+    if request.out_file == "-":  # by name, it would lead to where modules print
+        request.out_file = None
     if request.log_file_level and not request.log_file:
         raise UsageError("--log-file-level needs --log-file PATH")
     if (request.return_config or request.return_kwargs) and not request.returners:

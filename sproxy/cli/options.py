@@ -14,6 +14,7 @@ LOG_LEVELS = (
     "quiet", "critical", "error", "warning", "info", "profile", "debug", "trace", "garbage", "all",
 )  # fmt: skip
 MAX_INDENT = 64
+STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
 
 
 @dataclass
@@ -93,6 +94,10 @@ def _path(text: str) -> str:
         return os.path.abspath(os.path.expanduser(text))
     except OSError:
         raise ValueError("an absolute path while the current folder is gone") from None
+
+
+def _out(text: str) -> str:
+    return "-" if text in STANDARD_OUTPUT else _path(text)
 
 
 def _level(text: str) -> str:
@@ -182,7 +187,7 @@ GROUPS: tuple[tuple[str, tuple[Option, ...]], ...] = (
         O("-q --quiet", "settings.output", "the same as --out quiet", "quiet"),
         O("-s --static", "static", "print at the end, in a fixed order"),
         O("--out-indent --output-indent N", "indent", "negative for one line", convert=_indent),
-        O("--out-file --output-file PATH", "out_file", "write results there", convert=_path),
+        O("--out-file --output-file PATH", "out_file", "write results there", convert=_out),
         O("--out-file-append --output-file-append", "append", "add to that file"),
         O("--report FORMAT:PATH", "reports", "also write junit, html, ... there; may repeat"),
         O("--return NAME", "returners", "give each result to a returner", convert=_names),

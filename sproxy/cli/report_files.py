@@ -10,13 +10,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from sproxy.cli.options import STANDARD_OUTPUT
 from sproxy.cli.output import Outputter, Style, outputter
 from sproxy.cli.streams import Messages
 from sproxy.errors import UsageError
 from sproxy.redaction import masked
 from sproxy.results import Result
-
-_STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1")
 
 
 class ReportFiles:
@@ -30,7 +29,7 @@ class ReportFiles:
             if not (name and where):
                 raise UsageError(f"--report takes FORMAT:PATH, such as junit:out.xml, not {text!r}")
             kind = outputter(name)
-            if where in _STANDARD_OUTPUT:
+            if where in STANDARD_OUTPUT:
                 raise UsageError(f"--report writes a file; for standard output, use --out {name}")
             path = _checked(where)
             if path in self._files or (out_file and str(path) == os.path.realpath(out_file)):

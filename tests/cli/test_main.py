@@ -40,6 +40,12 @@ def test_targets_match_as_recorded(call, tmp_path, case):
         assert "--hard-crash" not in done.stderr
 
 
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+def test_standard_output_can_be_named_as_the_file(call, folder, name):
+    done = call("r1", "test.ping", "--out-file", name)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "r1:\n    True\n", "")
+
+
 def test_success_prints_results_and_nothing_else(call, folder):
     done = call("*", "test.ping", "--static")
     assert (done.returncode, done.stdout, done.stderr) == (0, "r1:\n    True\nr2:\n    True\n", "")
