@@ -149,6 +149,22 @@ def test_junos_is_whole_when_its_braces_close():
         "set snmp community HIDE authorization read-only",
         " local-user a password irreversible-cipher HIDE",
         "    set psksecret ENC HIDE",
+        "username a password 7 {HIDE;HIDE",
+        "username a password 0 two HIDE",
+        "tacacs-server key two HIDE",
+        "snmp-server community a;HIDE RO",
+        "snmp mib community-map HIDE engineid 80",
+        "rmon event 1 log trap HIDE owner a",
+        "    trap-group HIDE {",
+        "set groups re0 snmp community HIDE",
+        "    inactive: community HIDE {",
+        "   vrrp 1 peer authentication text HIDE",
+        " ipv6 ospf encryption ipsec spi 500 esp aes-cbc 128 HIDE sha1 HIDE",
+        "ntp authentication-key 1 cmac-aes-128 HIDE 7",
+        "  key-octet-string 7 HIDE cryptographic-algorithm AES_128_CMAC",
+        "  sap pmk HIDE mode-list gcm-encrypt",
+        "      key 0abc 7 HIDE",
+        "   exec /usr/bin/TerminAttr -ingestauth=key,HIDE",
         " path ftp://a:HIDE@192.0.2.1/x",
         "-----BEGIN RSA PRIVATE KEY-----\nHIDE\n-----END RSA PRIVATE KEY-----",
     ],
@@ -157,10 +173,17 @@ def test_secrets_are_removed(line):
     assert "HIDE" not in sanitized(line) and "<removed>" in sanitized(line)
 
 
+@pytest.mark.parametrize("community", ["write", "secret", "123"])
+def test_a_community_may_look_like_a_keyword(community):
+    line = "snmp-server community {} RW"
+    assert sanitized(line.format(community)) == line.format("<removed>")
+
+
 def test_other_lines_are_left_alone():
     config = (
         "service password-encryption\nkey chain A\n key 1\n description key account\n"
-        " set community 65000:10\nntp server 192.0.2.1 key 1\nntp trusted-key 1"
+        " set community 65000:10\nntp server 192.0.2.1 key 1\nntp trusted-key 1\n"
+        "    password {\n        key 0 {"
     )
     assert sanitized(config) == config
 
