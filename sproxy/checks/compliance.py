@@ -114,7 +114,7 @@ def _matches(wanted: str, found: Any) -> bool:
 
     try:
         return bool(validate.compare(wanted, found))
-    except (re.error, ValueError, TypeError):  # no pattern, or no number to compare with
+    except (re.error, OverflowError, ValueError, TypeError):  # no pattern, or no number
         return bool(wanted == found)
 
 
@@ -175,6 +175,8 @@ class Validation:
         self._variables = {**ctx.template_variables(), **(context or {})}
         self.report: dict[str, Any] = {}
         if string is not None:
+            if filepath:
+                raise DeviceError("give either filepath or string")
             self._rules = rules_of(self._load(string, "string"), "string")
             return
         paths = [ctx.templates.find(name) for name in texts(filepath, "filepath")]
@@ -219,16 +221,23 @@ class Validation:
             self.report[rule.name] = {"skipped": True, "reason": problem, "complies": False}
             self.report["skipped"].append(rule.name)
             return [case(rule.name, False, "an answer", None, problem)]
+        if rule.getter == "get_snmp_information":  # its communities are keys, so no key marks them
+            for community in found.get("community") or ():
+                self._ctx.secrets.add(str(community))
         cases = [self._case(rule, finding) for finding in compare(dict(rule.wanted), found)]
         complies = all(each["result"] for each in cases)
-        self.report[rule.name] = _napalm_report(rule.wanted, found) | {"complies": complies}
-        if rule.getter in ("get_config", "cli") and not self._ctx.config.show_secrets:
-            cases, self.report[rule.name] = _without_secrets([cases, self.report[rule.name]])
+        report = _napalm_report(rule.wanted, found) | {"complies": complies}
+        self.report[rule.name] = self._sanitized(rule, report)
         return cases
 
+    def _sanitized(self, rule: Rule, data: Any) -> Any:
+        is_text = rule.getter in ("get_config", "cli")
+        return _without_secrets(data) if is_text and not self._ctx.config.show_secrets else data
+
     def _case(self, rule: Rule, finding: Finding) -> Case:
+        # This precedes the comment, within which a config line would not be recognised.
+        shown = given = self._sanitized(rule, [finding.wanted, finding.found, finding.comment])
         # Masking goes by the keys above a value, so put each back under its own.
-        shown: Any = [finding.wanted, finding.found, finding.comment]
         keys = [rule.getter, *finding.path]
         for key in reversed(keys):
             shown = {key: shown}
@@ -236,10 +245,10 @@ class Validation:
         for key in keys:
             shown = shown[key]
         wanted, found, comment = shown
-        if wanted != finding.wanted or found != finding.found:
+        if [wanted, found] != given[:2]:
             comment = ""
         name = ":".join([rule.name, *map(str, finding.path)]).replace(":_mode", " (strict)")
-        return case(name, finding.good, wanted, found, comment)
+        return case(self._sanitized(rule, name), finding.good, wanted, found, comment)
 
 
 def _without_secrets(data: Any) -> Any:
@@ -256,7 +265,7 @@ def _napalm_report(wanted: Mapping[str, Any], found: Any) -> dict[str, Any]:
 
     try:
         report = validate.compare(copy.deepcopy(wanted), copy.deepcopy(found))
-    except (AttributeError, TypeError, ValueError, KeyError, re.error):
+    except (AttributeError, TypeError, ValueError, KeyError, OverflowError, re.error):
         report = None  # NAPALM trips where the shapes differ, and the cases say where that is
     return dict(report) if isinstance(report, dict) else {}
 
@@ -277,12 +286,14 @@ def compliance_report(
 
         sproxy 'router*' napalm.compliance_report salt://validate/routers.yml
     """
-    if filepath and string is not None:
-        raise DeviceError("give either filepath or string")
     variables.pop("test", None)
     given = {"filepath": filepath, "string": string, "renderer": renderer, "wait": wait}
     context = {"context": variables or None}
     keywords, wait = expectations(ctx, "compliance", Validation, {**given, **context})
+    if filepath is not None and string is None:
+        keywords.pop("string", None)  # the pillar's
+    if string is not None and filepath is None:
+        keywords.pop("filepath", None)
     validation = Validation(ctx, **keywords)
 
     def once() -> Verdict:

@@ -16,6 +16,8 @@ from sproxy.context import DeviceContext
 from sproxy.errors import DeviceError
 
 _SHOWN = 10
+#: A pattern's anchor, and the indentation that it allows before a comment.
+_LEAD = re.compile(r"^\^?(?:(?:(?:\\s| )[*+]?)*\\?(?=[!#]))?")
 
 
 @dataclass
@@ -88,7 +90,7 @@ def _paths(written: Any, what: str) -> Iterator[tuple[str, ...]]:
 
 def _matcher(text: str, regex: bool) -> Callable[[Line], object]:
     wanted = _normal(text)
-    if _is_skipped(wanted.removeprefix("^") if regex else wanted):  # it would always be absent
+    if _is_skipped(_LEAD.sub("", wanted) if regex else wanted):  # it would always be absent
         raise DeviceError(f"{text!r} cannot be checked, as comments and bare braces are not read")
     if not regex:
         return lambda line: line.text == wanted
@@ -111,7 +113,7 @@ def config(
         raise missing("config", "some lines", "check.config 'lldp run' absent='ip http server'")
 
     def hide(text: str) -> str:
-        return _normal(text if ctx.config.show_secrets else sanitized(text))
+        return text if ctx.config.show_secrets else sanitized(text)
 
     def judge(
         parent: Line, place: list[str], what: str, path: tuple[str, ...], matchers: list[Any]
@@ -119,13 +121,16 @@ def config(
         hits = [line for line in parent.walk() if matchers[0](line)]
         if len(path) > 1 and hits:
             for hit in hits:
-                yield from judge(hit, [*place, hide(hit.raw)], what, path[1:], matchers[1:])
+                section = _normal(hide(hit.raw))
+                yield from judge(hit, [*place, section], what, path[1:], matchers[1:])
             return
-        name = "config " + " > ".join([*place, *path])
+        shown = path if regex else [hide(text) for text in path]
+        name = "config " + " > ".join([*place, *shown])
         if len(path) > 1:
-            yield case(name, False, what, None, f"there is no section {path[0]!r}")
+            yield case(name, False, what, None, f"there is no section {shown[0]!r}")
         elif hits and regex:
-            yield case(name, what == "present", what, [hide(hit.raw) for hit in hits[:_SHOWN]])
+            lines = [_normal(hide(hit.raw)) for hit in hits[:_SHOWN]]
+            yield case(name, what == "present", what, lines)
         else:
             found = "present" if hits else "absent"
             yield case(name, found == what, what, found)

@@ -24,6 +24,8 @@ _BUILDERS: tuple[tuple[str, Callable[..., Probe]], ...] = (
 
 
 def _run(ctx: DeviceContext, *chosen: str, **given: Any) -> Verdict:
+    if (given.get("neighbors") or given.get("up")) and given["ignore"] is None:
+        given["ignore"] = []  # the pillar must not hide what was asked for by name
     ready, longest = {}, 0.0
     for name, build in _BUILDERS:
         if name in chosen:

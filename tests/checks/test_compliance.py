@@ -8,6 +8,7 @@ import pytest
 from napalm.base import validate
 
 from sproxy.checks.compliance import compare
+from sproxy.redaction import masked
 
 FILE = """\
 - get_facts:
@@ -78,6 +79,7 @@ def test_a_bad_file_is_refused_before_the_login(router, text, said):
         ("- get_facts: {interface_list: []}", "interface_list"),
         ("- get_facts: {vendor: {a: 1}}", "found Cisco"),
         ("- get_facts: {vendor: '>5'}", "found Cisco"),
+        ("- get_facts: {vendor: 'a{99999999999999999999}'}", "found Cisco"),
         ("- get_facts: {vendr: Cisco}", "did you mean 'vendor'"),
         ("- get_users: {lab: {password: other}}", "found ********"),
         ("- cli: {_kwargs: {commands: [write memory]}, write memory: OK}", "read-only"),
@@ -88,6 +90,31 @@ def test_what_napalm_would_pass_or_trip_on_fails(router, text, said):
     result = report(run, text)
     assert said in result.error and result.value["out"]["complies"] is False
     assert "$1$" not in json.dumps(result.value) and not lab.record.writes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- cli: {_kwargs: {commands: [sh run | i community]}, sh run | i community: RW}",
+        "- get_snmp_information: {community: {_mode: strict}}",
+        "- get_snmp_information: {community: other}",
+    ],
+)
+def test_no_report_gets_a_community(router, text):
+    result = masked(report(router[1], text))
+    assert "wanted" in result.error and "lab-read" not in json.dumps([result.value, result.error])
+
+
+def test_the_command_line_beats_the_pillar(router, write):
+    _, run = router
+    good, bad = "- get_facts: {vendor: Cisco}", "- get_facts: {vendor: Arista}"
+    path = str(write({"bad.yml": bad}) / "bad.yml")
+    pillar = {"checks": {"compliance": {"string": good}}}
+    assert "wanted Arista" in run("napalm.compliance_report", path, pillar=pillar).error
+    assert report(run, good, pillar={"checks": {"compliance": path}}).ok
+    pillar["checks"]["compliance"]["filepath"] = path
+    assert "either" in run("check.all", pillar=pillar).error
+    assert "either" in report(run, good, filepath=path).error
 
 
 def test_verdicts_agree_with_napalms():

@@ -74,6 +74,7 @@ def test_a_dead_link_fails_bgp_interfaces_and_lldp(router):
         ("ntp", [], {"max_offset": 0}, {"ntp offset": "0.104 ms"}),
         ("version", ["17.*", "15.9(3)M"], {}, {}),
         ("version", ["15.9"], {}, {"version": "15.9(3)M"}),
+        ("config", ["enable secret 5 x"], {}, {"config enable secret 5 <removed>": "absent"}),
         ("config", ["lldp  run"], {"absent": "ip domain lookup"}, {}),
         ("config", ["ntp server 192.0.2.25"], {}, {"config ntp server 192.0.2.25": "absent"}),
         ("config", [], {"present": {"line vty 0 4": ["transport input ssh"]}}, {}),
@@ -141,6 +142,13 @@ def test_the_pillar_gives_the_expectations_and_arguments_beat_it(router):
     assert run("napalm.compliance_report", pillar={"checks": checks}).ok
 
 
+def test_the_pillar_cannot_ignore_what_is_asked_for_by_name(router):
+    _, run = router
+    pillar = {"checks": {"interfaces": {"ignore": "Gi0/4"}, "bgp": {"ignore": "192.0.2.9"}}}
+    assert not run("check.interfaces", "Gi0/1", "Gi0/4", pillar=pillar).ok
+    assert not run("check.bgp", "198.51.100.2", "192.0.2.9", pillar=pillar).ok
+
+
 @pytest.mark.parametrize(
     "checks, said",
     [
@@ -148,6 +156,7 @@ def test_the_pillar_gives_the_expectations_and_arguments_beat_it(router):
         ({"bgp": True, "ospf": True}, "no key 'ospf'"),
         ({"config": {"absent": "! old"}}, "cannot be checked"),
         ({"config": {"absent": "^#", "regex": True}}, "cannot be checked"),
+        ({"config": {"absent": r"^\s*!", "regex": True}}, "cannot be checked"),
         ({"bgp": {"neighbours": []}}, "did you mean 'neighbors'"),
         ({"bgp": {"min_prefixes": "many"}}, "must be a whole number"),
         ({"bgp": [{"a": 1}]}, "must be text"),
