@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import stat
 from pathlib import Path
 from typing import Any
@@ -28,14 +27,12 @@ def backup(
 
         sproxy '*' net.backup backups
     """
-    from sproxy.checks import configs, sanitize  # every `net` job imports this file
+    from sproxy.checks import configs, sanitize, store  # every `net` job imports this file
 
     if source not in ("running", "startup"):
         raise DeviceError(f"source must be running or startup, not {source!r}")
-    if not directory.strip() or "://" in directory or "\0" in directory:
-        raise DeviceError(f"{directory!r} is not a folder's path; try: net.backup backups")
     suffix = ".cfg" if source == "running" else ".startup"
-    path = Path(os.path.abspath(os.path.expanduser(directory)), safe_name(ctx.name) + suffix)
+    path = store.folder_at(directory) / (safe_name(ctx.name) + suffix)
     config = configs.read_whole(ctx, source, trust=force)
     if sanitized:
         config = ctx.secrets.hide(sanitize.sanitized(config))

@@ -29,13 +29,20 @@ class Snapshot:
     unread: dict[str, str]
 
 
+def folder_at(directory: str) -> Path:
+    """The folder that a user names for snapshots or backups."""
+    if not directory.strip() or "://" in directory or "\0" in directory:
+        raise DeviceError(f"{directory!r} is not a folder's path, such as ./saved")
+    return Path(os.path.abspath(os.path.expanduser(directory)))
+
+
 class Store:
     """One device's snapshots."""
 
     def __init__(self, ctx: DeviceContext, directory: str | None = None) -> None:
         self._device = ctx.name
-        if directory:
-            self.folder = Path(os.path.abspath(os.path.expanduser(directory)))
+        if directory is not None:
+            self.folder = folder_at(directory)
         else:  # several config folders may share a cachedir, and each may have a router1
             owner = hashlib.sha256(os.fsencode(ctx.config.folder or "")).hexdigest()[:16]
             self.folder = ctx.config.cachedir / "snapshots" / owner

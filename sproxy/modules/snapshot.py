@@ -111,6 +111,10 @@ def diff(
 
         sproxy '*' snapshot.diff before wait=30
     """
+    if other == name:
+        raise DeviceError(f"{name!r} cannot differ from itself; name another snapshot, or none")
+    if other is not None and wait:
+        raise DeviceError("wait has no effect on two saved snapshots; leave it out")
     store = Store(ctx, directory)
     before, saved = store.read(name), None if other is None else store.read(other)
     chosen = _sections(sections) or list(before.sections)

@@ -78,6 +78,14 @@ def test_a_feature_that_is_off_is_named_and_one_that_went_off_fails(router):
     assert "nothing to compare" in run("snapshot.diff", "empty", on="switch1").error
 
 
+def test_arguments_that_cannot_work_are_refused(router):
+    _, run = router
+    assert "itself" in run("snapshot.diff", "before", "before", directory=str(FORMAT_1)).error
+    assert "no effect" in run("snapshot.diff", "before", "after", wait=5).error
+    for directory in ("", "salt://saved"):
+        assert "not a folder's path" in run("snapshot.save", "a", directory=directory).error
+
+
 def test_names_stay_in_the_folder(network, tmp_path):
     from sproxy import Client
 
