@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 
 _PARAMETERS = ("hostname", "port", "username", "password", "platform")
 _KEYS = (*_PARAMETERS, "data", "groups", "connection_options")
+_OPTION_KEYS = (*_PARAMETERS, "extras")
+#: netmiko's keywords that are settings of their own, and not `optional_args`.
+_NETMIKO_LOGIN = ("host", "ip", "username", "password")
 _SIMPLE_FILES = {
     "host_file": "hosts.yaml",
     "group_file": "groups.yaml",
@@ -67,12 +70,16 @@ def _load(
     simple = config.plugin == "SimpleInventory"
     if simple:
         options = _SIMPLE_FILES | options
+        options.pop("encoding", None)  # our reader detects Unicode, and refuses anything else
     for key, value in options.items():
         if key.endswith(("file", "_path", "_dir")) and value and isinstance(value, str):
             options[key] = _locate(ctx, path, value)
     inventory: nornir.Inventory
     if simple and options.keys() == _SIMPLE_FILES.keys():
         inventory = _simple_inventory(options, places)
+        for key in options:
+            if key in config.options and not os.path.exists(options[key]):
+                ctx.notice(f"{path}: the {key} {options[key]} does not exist, and adds nothing")
     else:
         inventory = _plugin("inventory", config.plugin, path)(**options).load()
     if config.transform_function:
@@ -132,15 +139,23 @@ def _element(body: Any, place: str) -> tuple[dict[str, Any], list[str]]:
     arguments = {key: body.get(key) for key in _PARAMETERS}
     arguments["data"] = _map(body.get("data"), place, "data")
     arguments["connection_options"] = {
-        name: nornir.ConnectionOptions(
-            **{key: _map(options, place, name).get(key) for key in (*_PARAMETERS, "extras")}
-        )
+        name: _connection_options(name, options, place)
         for name, options in _map(
             body.get("connection_options"), place, "connection_options"
         ).items()
     }
     groups = body.get("groups") or []
     return arguments, [str(name) for name in (groups if isinstance(groups, list) else [groups])]
+
+
+def _connection_options(name: str, written: Any, place: str) -> nornir.ConnectionOptions:
+    options = _map(written, place, name)
+    for key in options:
+        if key not in _OPTION_KEYS:
+            hint = suggest(str(key), _OPTION_KEYS) or "; put it under 'extras'"
+            raise ConfigError(f"{place}: {name}: unknown key {key!r}{hint}")
+    _map(options.get("extras"), place, "extras")
+    return nornir.ConnectionOptions(**options)
 
 
 def _map(value: Any, place: str, what: str) -> dict[Any, Any]:
@@ -163,12 +178,14 @@ def _device(platforms: Platforms, host: nornir.Host, shared: dict[str, Any], pla
     if kind == "netmiko":
         if "device_type" in extras:
             inferred = {"device_type": extras.pop("device_type")}
-        extras = {"optional_args": extras}
+        login = {key: extras.pop(key) for key in _NETMIKO_LOGIN if key in extras}
+        extras = {**login, "optional_args": extras}
     elif secret := (host.get_connection_parameters("netmiko").extras or {}).get("secret"):
         shared = {**shared, "secret": secret}
     if platform and not inferred:
         inferred = _as_written(platform, kind)
-    proxy = deep_merge(shared, canonical(extras, place), canonical(proxy, place))
+    # Nornir's connection plugins lay the extras over the host's own attributes.
+    proxy = deep_merge(shared, canonical(proxy, place), canonical(extras, place))
     grains, secrets = split_secrets(_plain(host.extended_data()))
     if platform:
         grains.setdefault("platform", platform)

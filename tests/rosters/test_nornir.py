@@ -95,6 +95,8 @@ def test_any_plugin_and_a_transform_function(site, monkeypatch):
         ("r1:\nr2:\nr1:", r"hosts\.yaml:3: 'r1' is already on line 1"),
         ("r1: {groups: [lonn]}", r"hosts\.yaml:1: .*did you mean 'lon'"),
         ("r1: {hostnme: x}", "did you mean 'hostname'"),
+        ("r1: {connection_options: {napalm: {prot: 1}}}", "did you mean 'port'"),
+        ("r1: {connection_options: {napalm: {optional_args: {}}}}", "under 'extras'"),
         ("r1: {data: [1]}", "data must be a map"),
         ("r1: {groups: [loop]}", "contain each other"),
     ],
@@ -104,3 +106,26 @@ def test_bad_inventories(site, hosts, message):
     site.write("net/groups.yaml", "lon:\nloop: {groups: [loop]}")
     with pytest.raises(ConfigError, match=message):
         load(site)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "napalm: {extras: {hostname: b, password: new, optional_args: {port: 2}}}",
+        "netmiko: {extras: {ip: b, password: new, port: 2}}",
+    ],
+)
+def test_extras_beat_the_hosts_attributes_as_in_nornir(site, options):
+    site.write("net/defaults.yaml", "{platform: ios, hostname: a, password: old, port: 1}")
+    site.write("net/hosts.yaml", f"r1: {{connection_options: {{{options}}}}}")
+    load(site)
+    found = site.settings("r1")
+    assert (found.host, found.password, found.port) == ("b", "new", 2)
+
+
+def test_simple_inventorys_options(site):
+    site.write("net/hosts.yaml", "r1: {data: {release: 10.10}}")
+    devices = load(site, "{options: {encoding: utf-8, defaults_file: absent.yaml}}")
+    assert devices["r1"].grains == {"release": "10.10"}
+    (notice,) = site.ctx.notices
+    assert "absent.yaml does not exist" in notice
