@@ -52,7 +52,8 @@ _ROLES = {
 _CREDENTIALS = ("password", "secret", "passphrase")
 _PLATFORM_COLUMNS = ("platform", "os", "device_type")
 _KNOWN = frozenset(" ".join(_ROLES.values()).split()).union(_PLATFORM_COLUMNS)
-_FOOTER = re.compile(r"(grand |sub)?totals?\b.*|sum|count", re.IGNORECASE)
+_NAMING = frozenset(f"{_ROLES['name']} {_ROLES['host']}".split())
+_FOOTER = re.compile(r"(grand |sub)?totals?([\s:(].*)?|sum|count", re.IGNORECASE)
 
 Row = tuple[int, list[str]]
 
@@ -127,19 +128,33 @@ def _find_header(text: str, path: Path) -> tuple[str, int]:
     lines = text.split("\n", _TITLE_ROWS)[:_TITLE_ROWS]
     declared = re.fullmatch(r'"?sep=(.)"?', lines[0], re.IGNORECASE)
     separators = declared[1] if declared and declared[1] != '"' else _SEPARATORS
-    best, found = (0, False), None
+    best, found = (0, False, 0), None
+    header: list[str] = []
     for (number, line), separator in itertools.product(enumerate(lines, 1), separators):
         try:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         except csv.Error:
             continue
-        keys = {_key(cell) for cell in cells} - {""}
-        score = len(keys & _KNOWN), len(keys) > 1
-        if score > best and not keys.isdisjoint(f"{_ROLES['name']} {_ROLES['host']}".split()):
-            best, found = score, (separator, number)
+        row = [_key(cell) for cell in cells]
+        if found and found[0] == separator and _is_under(header, row):
+            continue
+        keys = set(row) - {""}
+        if keys.isdisjoint(_NAMING):
+            continue
+        # A title such as "Device: all" has as many known words as a header, but fewer cells.
+        score = len(keys & _KNOWN), len(keys) > 1, len(keys) if row[0] in _NAMING else 1
+        if score > best:
+            best, found, header = score, (separator, number), row
     if found is None:
         raise ConfigError(f"{path}: has no header row; add one with a 'name' column")
     return found
+
+
+def _is_under(header: list[str], row: list[str]) -> bool:
+    """Tell whether a row fits a header and names a device, even if it says `host` or `user`."""
+    pairs = list(itertools.zip_longest(header, row, fillvalue=""))
+    fits = all(key for key, cell in pairs if cell)
+    return fits and any(key in _NAMING and cell and cell not in _KNOWN for key, cell in pairs)
 
 
 def _rows(text: str, separator: str, path: Path, first_line: int) -> Iterator[Row]:

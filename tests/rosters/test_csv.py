@@ -84,3 +84,9 @@ def test_whatever_a_csv_writer_writes_is_read_back(site, seed):
     csv.writer(text, delimiter=rng.choice(",;\t|"), quoting=quoting).writerows([["Name"], *rows])
     devices = load(site, text.getvalue().encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"])))
     assert {name: device.grains["note"] for name, device in devices.items()} == notes
+
+
+@pytest.mark.parametrize("title", ["", "Device,all\n", "Name,,\n", "Name: Kim\n"])
+def test_a_device_is_taken_for_neither_the_header_nor_a_total(site, title):
+    text = "Name,Role,Zone\ntotal-gw,router,a\nsrv1,host,user\nsw2,switch,b\nTotal: 3"
+    assert list(load(site, title + text)) == ["total-gw", "srv1", "sw2"]
