@@ -315,6 +315,23 @@ def test_an_answer_with_a_secret_is_not_cached(site, netbox, load):
     assert site.ctx.secrets.mask("tac-key") == "********"
 
 
+def test_an_answer_that_holds_the_logins_is_not_cached(site, netbox, load):
+    load(cache_ttl=60, settings={"password": "serial"})
+    assert not (site.ctx.config.cachedir / "netbox").exists()
+    assert "reads a password" in site.ctx.notices[0]
+
+
+@pytest.mark.parametrize("path", ["custom_fields:ssh_prot", "custom_fields.ssh_port", 2222])
+def test_a_path_that_no_record_has_is_refused(load, path):
+    with pytest.raises(ConfigError, match="settings: port: no device's record"):
+        load(settings={"port": path})
+
+
+def test_a_path_that_is_only_unused_is_not(site, load):
+    load(settings={"host": "oob_ip:address", "port": "config_context:ssh:port"})
+    assert site.ctx.notices[0].startswith("netbox: settings: port")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

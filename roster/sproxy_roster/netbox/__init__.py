@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sproxy.data import lookup
+from sproxy.data import MISSING, child, lookup
 from sproxy.device import Device
 from sproxy.errors import ConfigError
+from sproxy.secrets import is_secret_key
 from sproxy.settings import check_keys
 from sproxy.yamlio import scalar
 from sproxy_roster._grains import split_secrets
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
     from sproxy.context import Context
 
 _LINKS = ("url", "display_url")
-_USERS_DATA = ("config_context", "local_context_data", "custom_fields")
+_CONTEXTS = ("config_context", "local_context_data")
+_USERS_DATA = (*_CONTEXTS, "custom_fields")
 #: The filters that salt-sproxy lets a target use as a path, as in `-G netbox:site:ams1`.
 _BY_SLUG = ("site", "role", "device_role", "platform", "tenant", "location", "status")
 
@@ -57,11 +59,33 @@ def devices(ctx: Context) -> Iterator[Device]:
     if not options.timeout:
         raise ConfigError("netbox: timeout must be more than 0")
     records = _records(ctx, options, url)
+    _check_paths(ctx, options.settings, records)
     platforms = Platforms(ctx)
     return (
         _device(platforms, options, name, record, f"{url}/dcim/devices/{record['id']}/")
         for name, record in _named(ctx, records)
     )
+
+
+def _check_paths(ctx: Context, settings: Mapping[str, Any], records: list[Any]) -> None:
+    """With a mistyped path, every device would be dialled at its default address or port."""
+    for key, path in settings.items():
+        steps = str(path).split(":")
+        if records and not any(_may_hold(record, steps) for record in records):
+            fault = f"netbox: settings: {key}: no device's record has this path"
+            if steps[0] not in _CONTEXTS or steps[0] not in records[0]:
+                raise ConfigError(f"{fault}; write one such as custom_fields:ssh_port")
+            ctx.notice(fault)  # a context has only the keys that apply to its device
+
+
+def _may_hold(data: Any, steps: list[str]) -> bool:
+    """Tell whether a path leads to a value, or to a field that is left empty."""
+    for step in steps:
+        if data in (None, []):
+            return True
+        if (data := child(data, step)) is MISSING:
+            return False
+    return True
 
 
 def _records(ctx: Context, options: Options, url: str) -> list[Any]:
@@ -70,19 +94,22 @@ def _records(ctx: Context, options: Options, url: str) -> list[Any]:
     if token and not re.fullmatch("[!-~]+", token):
         raise ConfigError("netbox: token must be the token alone, without 'Token' or 'Bearer'")
     query = filters.as_query({k: v for k, v in options.filters.items() if k != "limit"})
-    cache = Cache(ctx.config.cachedir, [url, token, query])
-    if options.cache_ttl and (cached := cache.read(options.cache_ttl)) is not None:
+    cache, ttl = Cache(ctx.config.cachedir, [url, token, query]), options.cache_ttl
+    if ttl and (key := next(filter(is_secret_key, options.settings), None)):
+        ctx.notice(f"NetBox's answer is not cached, because netbox: settings reads a {key} from it")
+        ttl = 0
+    if ttl and (cached := cache.read(ttl)) is not None:
         return cached
     records = _fetch(ctx, options, url, token, query)
     secret = split_secrets(dict(enumerate(records)))[1]
     ctx.secrets.add_from(secret, secret=True)
-    if options.cache_ttl and secret:
+    if ttl and secret:
         index, found = next(iter(secret.items()))
         ctx.notice(
             f"NetBox's answer is not cached, because {records[index].get('name')} has a secret "
             f"in {next(iter(found))}; the filter 'exclude: config_context' leaves contexts out"
         )
-    elif options.cache_ttl:
+    elif ttl:
         try:
             cache.write(records)
         except OSError as exc:
