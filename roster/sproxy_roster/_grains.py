@@ -5,10 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sproxy.secrets import is_secret_key
+from sproxy.secrets import _URL_LOGIN, _URL_PARAMETER, is_secret_key
 
 #: The key of a device's pillar that holds the variables that could not be grains.
 SECRETS = "roster_secrets"
+
+
+def has_secret_url(value: Any) -> bool:
+    """Tell whether a value is text with a URL that holds a password or a token."""
+    if not isinstance(value, str) or "://" not in value:
+        return False
+    keys = (key for key, _ in _URL_PARAMETER.findall(value))
+    return bool(_URL_LOGIN.search(value)) or any(map(is_secret_key, keys))
 
 
 def split_secrets(
@@ -19,7 +27,7 @@ def split_secrets(
     secret: dict[Any, Any] = {}
     for key, value in data.items():
         named = is_secret_key(key, parent) and value is not None and not isinstance(value, bool)
-        if named or (is_secret and is_secret(value)):
+        if named or has_secret_url(value) or (is_secret and is_secret(value)):
             secret[key] = value
         elif isinstance(value, dict):
             public[key], inner = split_secrets(value, is_secret, key)

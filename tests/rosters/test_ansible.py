@@ -156,6 +156,7 @@ def test_a_password_that_cannot_be_resolved_fails_its_device_alone(site, monkeyp
     "arguments",
     [
         "-J me@192.0.2.9:2200",
+        "-qJ me@192.0.2.9:2200",
         "-o StrictHostKeyChecking=no -o ProxyJump=me@192.0.2.9:2200",
         '-o ProxyCommand="ssh -W %h:%p -q -p 2200 me@192.0.2.9"',
     ],
@@ -166,9 +167,45 @@ def test_bastions(site, arguments):
     assert (hop.username, hop.host, hop.port) == ("me", "192.0.2.9", 2200)
 
 
-def test_a_route_that_is_not_understood_is_not_skipped(site):
-    devices = load(site, "r1\n[all:vars]\nansible_ssh_common_args=-o 'ProxyCommand=nc %h %p'")
-    assert "jump_host" in devices["r1"].problem
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("-o 'ProxyCommand=nc %h %p'", "jump_host"),
+        ("-o Port=2222", "ansible_port"),
+        ("-J hop -p 2222", "ansible_port"),
+        ("-oHostName=other", "ansible_host"),
+    ],
+)
+def test_a_route_that_is_not_understood_is_not_skipped(site, arguments, advice):
+    devices = load(site, f"r1\n[all:vars]\nansible_ssh_common_args={arguments}")
+    assert advice in devices["r1"].problem
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ("ansible_ssh_common_args='-F a.cfg'", {"ssh_config_file": "a.cfg"}),
+        ("ansible_ssh_common_args='-F /dev/null'", {}),
+        ("ansible_libssh_config_file=a.cfg", {"ssh_config_file": "a.cfg"}),
+        ("ansible_connection=netconf ansible_netconf_ssh_config=a", {"ssh_config_file": "a"}),
+        ("ansible_connection=netconf ansible_netconf_ssh_config=1", {}),
+        ("ansible_connection=httpapi ansible_port=22 ansible_httpapi_port=8443", {"port": 8443}),
+        ("ansible_connection=network_cli ansible_httpapi_port=8443", {}),
+        (
+            "ansible_connection=httpapi ansible_httpapi_use_ssl=no",
+            {"optional_args": {"transport": "http"}},
+        ),
+        ("priv=k priv_passwd=words", {"key_file": "k", "passphrase": "words"}),
+    ],
+)
+def test_variables_that_say_how_a_host_is_reached(site, variables, expected):
+    assert load(site, f"r1 {variables}")["r1"].proxy == expected
+
+
+def test_a_later_file_may_override_an_address(site):
+    site.write("a:b/1", "r1 ansible_host=192.0.2.1")
+    folder = site.write("a:b/2", "r1 ansible_host=192.0.2.2").parent
+    assert site.load(roster="ansible", roster_file=folder)["r1"].proxy == {"host": "192.0.2.2"}
 
 
 def test_a_variable_that_feeds_a_password_is_no_grain_whatever_its_name(site):

@@ -62,3 +62,20 @@ def test_listing_devices_compiles_no_pillar(merged):
     assert not (merged.folder / "pillar" / "top.sls.ran").exists()
     assert "tier" not in merged.device("r1").pillar
     assert (merged.folder / "pillar" / "top.sls.ran").exists()
+
+
+@pytest.mark.parametrize("url", ["ftp://me:hunter22@host/", "https://host/?token=hunter22"])
+@pytest.mark.parametrize(
+    ("roster", "text"),
+    [
+        ("ansible", "r1 backup=URL wiki=https://host/?page=1"),
+        ("csv", "name,backup,wiki\nr1,URL,https://host/?page=1"),
+        ("nornir", "inventory: {}"),
+    ],
+)
+def test_a_url_with_a_secret_is_no_grain(site, roster, text, url):
+    site.write("roster", text.replace("URL", url))
+    site.write("hosts.yaml", f"r1: {{data: {{backup: '{url}', wiki: 'https://host/?page=1'}}}}")
+    device = site.load(roster=roster)["r1"]
+    assert (list(device.grains), device.pillar) == (["wiki"], {"roster_secrets": {"backup": url}})
+    assert "hunter22" not in site.ctx.secrets.mask(url)

@@ -11,7 +11,7 @@ from sproxy.data import deep_merge
 from sproxy.device import Device
 from sproxy.errors import ConfigError
 from sproxy.secrets import is_secret_key
-from sproxy_roster._grains import SECRETS, split_secrets
+from sproxy_roster._grains import SECRETS, has_secret_url, split_secrets
 from sproxy_roster._options import roster_path
 from sproxy_roster._platforms import Platforms
 from sproxy_roster.ansible.connection import ROUTING, connection_settings
@@ -119,7 +119,8 @@ class _Builder:
     def _is_inert(self, name: str, value: Any) -> bool:
         """Tell whether a variable is free of templates, vaults and secrets."""
         if not isinstance(value, dict | list):
-            return not is_secret_key(name) and not isinstance(value, Hidden) and _is_literal(value)
+            hidden = is_secret_key(name) or is_hidden(value) or has_secret_url(value)
+            return not hidden and _is_literal(value)
         key = name, id(value)
         if key not in self._inert:
             secret = split_secrets({name: value}, is_hidden)[1]

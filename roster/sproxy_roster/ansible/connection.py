@@ -7,8 +7,10 @@ import shlex
 from collections.abc import Callable, Collection
 from typing import Any
 
+from sproxy.data import deep_merge
 from sproxy.errors import ConfigError
 from sproxy.settings import canonical, check_keys
+from sproxy.yamlio import scalar
 
 #: Each setting's variables, the strongest first.
 _ANSIBLE = {
@@ -24,6 +26,7 @@ _ANSIBLE = {
     ),
     "secret": ("ansible_become_pass", "ansible_become_password", "ansible_sudo_pass"),
     "key_file": ("ansible_ssh_private_key_file", "ansible_private_key_file"),
+    "ssh_config_file": ("ansible_libssh_config_file",),
 }
 #: salt-sproxy passes a host's variables to the proxy, so its inventories use these names.
 _SALT = frozenset(
@@ -44,17 +47,28 @@ _SALT = frozenset(
         "pass",
         "secret",
         "key_file",
+        "priv",
+        "passphrase",
+        "priv_passwd",
         "use_keys",
         "allow_agent",
         "ssh_config_file",
         "jump_host",
         "legacy_ssh",
         "timeout",
+        "connect_timeout",
         "optional_args",
     ]
 )
 _SSH_ARGUMENTS = ("ansible_ssh_common_args", "ansible_ssh_extra_args", "ansible_ssh_args")
 _PROXY_COMMAND = ("ansible_paramiko_proxy_command", "ansible_libssh_proxy_command")
+#: The arguments of ssh that decide which machine answers. A flag may follow switches, as in -qJ.
+_FLAG = re.compile(r"-[46ACTqtvx]*([FJp])(.*)")
+_OPTION = re.compile(r"(?is)(?:-o)?(ProxyJump|ProxyCommand|HostName|Port)[=\s]+(.*)")
+_ROUTE_SETTINGS = {
+    "F": "ssh_config_file",
+    **dict.fromkeys(("J", "proxyjump", "proxycommand"), "jump_host"),
+}
 #: Variables that say how to reach a host. Even from a vault, their values are not masked.
 ROUTING = frozenset(
     (*_ANSIBLE["host"], *_ANSIBLE["port"], "ansible_network_os", "ansible_connection")
@@ -71,39 +85,64 @@ def connection_settings(names: Collection[str], get: Callable[[str], Any]) -> di
         values = (get(name) for name in variables if name in names)
         if (value := next((item for item in values if item is not None), None)) is not None:
             settings[key] = value
+    connection = str(get("ansible_connection"))
+    if connection.endswith("httpapi"):
+        if port := get("ansible_httpapi_port"):
+            settings["port"] = port
+        if _switch(get("ansible_httpapi_use_ssl")) is False:
+            settings["optional_args"] = {"transport": "http", **settings.get("optional_args", {})}
+    elif connection.endswith("netconf"):
+        file = get("ansible_netconf_ssh_config")
+        if file and _switch(file) is None:  # true stands for the usual file
+            settings["ssh_config_file"] = file
     if (own := get("sproxy")) is not None:
         if not isinstance(own, dict):
             raise ConfigError("the variable 'sproxy' must be a map of connection settings")
         check_keys(own, "sproxy")
-        settings |= canonical(own, "sproxy")
+        settings = deep_merge(settings, canonical(own, "sproxy"))
     for key in ("password", "secret"):
         if type(settings.get(key)) in (int, float):  # only text is masked
             settings[key] = str(settings[key])
-    if "jump_host" not in settings and (hop := _jump_host(get)):
-        settings["jump_host"] = hop
-    return settings
+    return settings if "jump_host" in settings else _route(get) | settings
 
 
-def _jump_host(get: Callable[[str], Any]) -> str | None:
-    """Find the bastion in OpenSSH options. A route that is not understood is never skipped."""
+def _switch(value: Any) -> bool | None:
+    """Give what Ansible reads as a boolean, and None for anything else."""
+    word = scalar(str(value).lower())
+    return bool(word) if word in (True, False) else None
+
+
+def _route(get: Callable[[str], Any]) -> dict[str, str]:
+    """Find the way to a host in OpenSSH options. One that is not understood is never skipped."""
+    route: dict[str, str] = {}
     try:
         for name in _PROXY_COMMAND:
             if command := get(name):
-                return _from_proxy_command(str(command))
+                return {"jump_host": _from_proxy_command(str(command))}
         for name in _SSH_ARGUMENTS:
             words = shlex.split(str(get(name) or ""))
             for word, following in zip(words, [*words[1:], ""], strict=False):
-                if word.startswith("-J"):
-                    return word[2:] or following
-                if found := re.fullmatch(r"(?is)(?:-o)?Proxy(Jump|Command)[=\s]+(.*)", word):
-                    direct = found[1].lower() == "jump" or found[2] == "none"
-                    return found[2] if direct else _from_proxy_command(found[2])
+                if found := _FLAG.fullmatch(word):
+                    key, value = found[1], found[2] or following
+                elif found := _OPTION.fullmatch(word):
+                    key, value = found[1].lower(), found[2]
+                else:
+                    continue
+                if key not in _ROUTE_SETTINGS:
+                    raise ConfigError(
+                        f"{name} sets the address or the port; use ansible_host and ansible_port"
+                    )
+                if (setting := _ROUTE_SETTINGS[key]) not in route:
+                    is_command = key == "proxycommand" and value != "none"
+                    route[setting] = _from_proxy_command(value) if is_command else value
     except ValueError:
         raise ConfigError(
             f"{name} is more than ProxyJump or 'ssh -W %h:%p HOST'; "
             "describe the route as 'sproxy: {jump_host: ...}'"
         ) from None
-    return None
+    if route.get("ssh_config_file") in ("none", "/dev/null"):
+        del route["ssh_config_file"]
+    return route
 
 
 def _from_proxy_command(command: str) -> str:

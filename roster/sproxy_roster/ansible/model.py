@@ -13,6 +13,8 @@ from sproxy.errors import ConfigError
 
 MAX_HOSTS = 500_000
 _RANGE = re.compile(r"\[([^\[\]]*)\]")
+#: What follows the file's name in a place.
+_WITHIN = re.compile(r":([0-9]+| group .*)$")
 _BOUNDS = re.compile(
     r"(?:([0-9]{0,18}):([0-9]{1,18})|([a-zA-Z]):([a-zA-Z]))(?::([1-9][0-9]{0,8}))?"
 )
@@ -79,7 +81,7 @@ class Model:
             host = self.hosts[name]
             if address := variables.get("ansible_host"):
                 # A later file may override an address. Within one file it is a second device.
-                same_file = host.addressed_at.split(":")[0] == place.split(":")[0]
+                same_file = _WITHIN.sub("", host.addressed_at) == _WITHIN.sub("", place)
                 if same_file and address != host.variables["ansible_host"]:
                     raise ConfigError(
                         f"{place}: {name} has another ansible_host at {host.addressed_at}; "
