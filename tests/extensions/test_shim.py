@@ -404,3 +404,16 @@ def test_virtual_may_rest_on_a_helper_that_reads_the_device(site):
         "_modules/both.py": "def f(): return 'a.f' in __salt__, 'b.f' in __salt__",
     })  # fmt: skip
     assert site.values("both.f") == [[True, True], [False, False]]
+
+
+def test_salts_keywords_work_or_are_refused(site):
+    text = """
+        import salt.utils.data
+        def find():
+            return salt.utils.data.traverse_dict_and_list(__pillar__, key="asn")
+        def render():
+            return __salt__["file.apply_template_on_contents"]("x", saltenv="prod")
+        """
+    site.write({"_modules/site.py": text})
+    assert site.values("site.find") == [65001, 65002]
+    assert "--saltenv prod" in site.run("site.render")["r1"].error

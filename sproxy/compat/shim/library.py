@@ -63,6 +63,11 @@ def _renderer(
     return (load_json if pipeline.endswith("json") else load_yaml)(value, source)
 
 
+def _check_saltenv(ctx: Context, saltenv: str | None) -> None:
+    if saltenv not in (None, "base", ctx.config.saltenv):
+        raise UsageError(f"saltenv={saltenv} is chosen for a whole job; use --saltenv {saltenv}")
+
+
 def _apply_template(
     ctx: Context,
     contents: str,
@@ -71,6 +76,7 @@ def _apply_template(
     defaults: Mapping[str, Any] | None = None,
     saltenv: str | None = None,
 ) -> str:
+    _check_saltenv(ctx, saltenv)
     if template != "jinja":
         raise UsageError(f"the template engine {template!r} is not supported; use jinja")
     variables = {**ctx.template_variables(), **(defaults or {}), **(context or {})}
@@ -78,8 +84,7 @@ def _apply_template(
 
 
 def _file_text(ctx: Context, path: str, saltenv: str | None = None) -> str | bool:
-    if saltenv not in (None, "base", ctx.config.saltenv):
-        raise UsageError(f"saltenv={saltenv} is chosen for a whole job; use --saltenv {saltenv}")
+    _check_saltenv(ctx, saltenv)
     try:
         found = ctx.templates.find(path)
     except ConfigError as exc:
@@ -99,6 +104,7 @@ def _extract(
 ) -> dict[str, Any]:
     from sproxy.connections.textfsm import structure
 
+    _check_saltenv(ctx, saltenv)
     options = {"use_textfsm": True, "textfsm_template": str(ctx.templates.find(template_path))}
     try:
         rows = structure("", "textfsm.extract", raw_text, options)

@@ -104,7 +104,11 @@ class Args:
 
 
 class Data:
-    traverse_dict = traverse_dict_and_list = lookup
+    @staticmethod
+    def traverse_dict(data: Any, key: str, default: Any = None, delimiter: str = ":") -> Any:
+        return lookup(data, key, default, delimiter)
+
+    traverse_dict_and_list = traverse_dict
 
     @staticmethod
     def is_true(value: Any = None) -> bool:
