@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from sproxy.errors import UsageError
+
 #: Stands for "no such key", where None is a real value.
 MISSING: Any = object()
 
@@ -66,6 +68,8 @@ def child(data: Any, key: str) -> Any:
 
 def lookup(data: Any, path: str, default: Any = None, delimiter: str = ":") -> Any:
     """Follow a path such as "bgp:peers:0" into nested data."""
+    if not delimiter:
+        raise UsageError("the delimiter cannot be empty")
     for key in str(path).split(delimiter):
         data = child(data, key)
         if data is MISSING:

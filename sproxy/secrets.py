@@ -61,6 +61,14 @@ def is_secret_key(key: object, parent: object = None) -> bool:
     return bool(_SECRET_KEY.search(str(key)))
 
 
+def url_secrets(text: str) -> list[str]:
+    """The passwords and tokens in a text's URLs."""
+    if "://" not in text:
+        return []
+    named = (value for key, value in _URL_PARAMETER.findall(text) if is_secret_key(key))
+    return [*_URL_LOGIN.findall(text), *named]
+
+
 class Secrets:
     """The secrets of one context. They live in memory only."""
 
@@ -139,9 +147,8 @@ class Secrets:
                 self.add_from(item, secret=secret, parent=parent)
         elif secret and (isinstance(data, str) or (type(data) is int and data >= 1000)):
             self.add(str(data))
-        elif isinstance(data, str) and "://" in data:
-            named = (text for key, text in _URL_PARAMETER.findall(data) if is_secret_key(key))
-            for text in (*_URL_LOGIN.findall(data), *named):
+        elif isinstance(data, str):
+            for text in url_secrets(data):
                 self.add(text)
                 self.add(unquote(text))
 

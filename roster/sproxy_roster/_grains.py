@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sproxy.secrets import _URL_LOGIN, _URL_PARAMETER, is_secret_key
+from sproxy.secrets import is_secret_key, url_secrets
 
 #: The key of a device's pillar that holds the variables that could not be grains.
 SECRETS = "roster_secrets"
@@ -13,10 +13,7 @@ SECRETS = "roster_secrets"
 
 def has_secret_url(value: Any) -> bool:
     """Tell whether a value is text with a URL that holds a password or a token."""
-    if not isinstance(value, str) or "://" not in value:
-        return False
-    keys = (key for key, _ in _URL_PARAMETER.findall(value))
-    return bool(_URL_LOGIN.search(value)) or any(map(is_secret_key, keys))
+    return isinstance(value, str) and bool(url_secrets(value))
 
 
 def split_secrets(

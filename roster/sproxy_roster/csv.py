@@ -205,6 +205,8 @@ def _device(platforms: Platforms, name: str, cells: dict[str, str], place: str) 
         inferred = platforms.mapped(device_type) or {"device_type": device_type}
     elif not platform:
         inferred = platforms.settings(device_type)
+    if "enable" in cells:  # another column holds the secret, and this one may too
+        cells.setdefault("enable_secret", cells.pop("enable"))
     grains, secrets = split_secrets(dict(cells))
     grains = {key: _typed(text) for key, text in grains.items()}
     pillar = {SECRETS: secrets} if secrets else {}

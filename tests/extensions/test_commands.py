@@ -38,6 +38,7 @@ def test_run(site):
         ("cmdb.raises", 1, "cmdb.py, line 9"),
         ("proxy.execute * cmd.run args=[true]", 1, "2 of 2 devices are not ok"),
         ("proxy.execute * state.apply mods=absent", 1, "2 of 2 devices are not ok"),
+        ("proxy.execute r1 test.ping minions=r2", 1, "is for proxy.execute_devices"),
         ("cmdb.ad", 2, "did you mean 'cmdb.add'"),
         ("cmdb.add x", 2, "must be a whole number"),
         ("cmdb.add 1 test=true", 2, "no dry run"),

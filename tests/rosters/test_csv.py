@@ -48,6 +48,10 @@ def test_names_and_addresses(site, text, name, host):
     assert site.settings(name).host == host
 
 
+def test_a_spare_column_of_secrets_is_no_grain(site):
+    assert load(site, "name,Secret,Enable,Pass,Password\nr1,a1,b2,c3,d4")["r1"].grains == {}
+
+
 def test_a_list_made_for_netmiko(site):
     load(site, "device_type,host,username\ncisco_asa,192.0.2.1,1234", proxy={"driver": "ios"})
     found = site.settings("192.0.2.1")

@@ -74,7 +74,7 @@ def execute(host: Host, name: str, named: dict[str, Any], kwargs: dict[str, Any]
     try:
         given = named | kwargs | host.typed(name, named, kwargs)
         names, *options = (_take(given, key) for key in _RETURNER)
-        request = read_request(given)
+        request = read_request(given, listed=name == "proxy.execute_devices")
         returners = Returners(host.opts, str(names), *options) if names else None
         with _HostedClient(host, request) as client:
             if request.switches.get("preview_target"):
@@ -88,12 +88,17 @@ def execute(host: Host, name: str, named: dict[str, Any], kwargs: dict[str, Any]
     return host.answer(shown, int(not all(result.ok for result in results)))
 
 
-def read_request(given: dict[str, Any]) -> Request:
-    """Sort the runner's arguments from the function's. Values may be `Word`s."""
+def read_request(given: dict[str, Any], listed: bool = False) -> Request:
+    """Sort the runner's arguments from the function's. Values may be `Word`s.
+
+    With `listed`, the runner is `execute_devices`, whose `tgt` is only a label.
+    """
     given = dict(given)
     take = partial(_take, given)
     labels = {"jid": take("jid"), "user": take("__pub_user")}
     labels["jid"] = str(labels["jid"] or take("__pub_jid") or "")
+    if "minions" in given and not listed:
+        raise UsageError("proxy.execute takes a target; `minions` is for proxy.execute_devices")
     if "minions" in given:
         target, tgt_type = _target(given.pop("minions")), "list"
         labels |= {"target": take("tgt"), "tgt_type": take("tgt_type")}

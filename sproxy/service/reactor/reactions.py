@@ -138,7 +138,7 @@ def _reaction(ctx: Context, marks: Marks, path: Path, name: str, key: str, body:
         raise UsageError("has no target; add `- tgt: NAME`")
     if marks.found_in([given.get("tgt_type"), given.get("salt_function")]):
         raise UsageError("an event cannot choose the function or tgt_type; use {% if %}")
-    request = read_request(given)
+    request = read_request(given, listed=_RUNNERS.get(key) == "minions")
     if marks.found_in(request.settings):
         raise UsageError("an event cannot choose a job's settings")
     if not request.function or request.switches.get("preview_target"):
