@@ -10,14 +10,13 @@ from sproxy.errors import UsageError
 Flags = int | str | Sequence[int | str]
 
 
-def compiled(pattern: str, flags: Flags = re.MULTILINE) -> re.Pattern[str]:
+def compiled(pattern: str, flags: Flags) -> re.Pattern[str]:
     """`flags` is a number, or the names that `re` has for them."""
     value = 0
-    for flag in [flags] if isinstance(flags, (int, str)) else flags:
-        known = (
-            int(flag) if str(flag).isdecimal() else re.RegexFlag.__members__.get(str(flag).upper())
-        )
-        if known is None:
+    for flag in flags if isinstance(flags, (list, tuple)) else [flags]:
+        name = str(int(flag) if isinstance(flag, int) else flag).upper()
+        known = int(name) if name.isdecimal() else re.RegexFlag.__members__.get(name)
+        if known is None or known & re.DEBUG:  # which prints to the standard output
             raise UsageError(f"{flag!r} is not a flag; use names such as IGNORECASE and MULTILINE")
         value |= known
     try:
@@ -38,6 +37,8 @@ def replace_pattern(
     backslash_literal: bool = False,
 ) -> str:
     _one_end(append_if_not_found, prepend_if_not_found)
+    if count < 0:
+        raise UsageError("count must be a number of matches, or 0 for all")
     template = repl.replace("\\", "\\\\") if backslash_literal else repl
     try:
         edited, found = compiled(pattern, flags).subn(template, text, count=count)
@@ -63,6 +64,8 @@ def blockreplace(
 ) -> str:
     """Replace the lines between the first that holds one marker and the next with the other."""
     _one_end(append_if_not_found, prepend_if_not_found)
+    if not (marker_start and marker_end):
+        raise UsageError("marker_start and marker_end must not be empty")
     rows, block = text.split("\n"), content.splitlines()
     start = next((at for at, row in enumerate(rows) if marker_start in row), None)
     if start is None:

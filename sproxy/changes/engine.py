@@ -16,7 +16,7 @@ from sproxy.changes.ios import Ios
 from sproxy.changes.iosxr import Xr, XrNetconf
 from sproxy.changes.recovery import Outcome, at_stake, recover, release
 from sproxy.changes.request import Change
-from sproxy.changes.text import Refused
+from sproxy.changes.text import Refused, check_replacement
 from sproxy.changes.verify import verify as run_check
 from sproxy.errors import DeviceError
 from sproxy.execution import describe
@@ -28,7 +28,7 @@ Envelope = dict[str, Any]
 PENDING = "an earlier change awaits net.confirm_commit or net.cancel_commit; settle that first"
 _STAGED = (
     "Not committed. Nothing stays on the device: this is dropped when the job ends, unless the "
-    "same job calls net.commit."
+    "same job commits, with net.commit or a later change."
 )
 
 
@@ -117,8 +117,8 @@ def apply(
             change.verify = request.check_of(ctx, verify)
         if not commit and (change.timer or change.verify):
             raise Refused("revert_in and verify need a commit; give them to net.commit")
-        if change.replace and not "".join(change.texts).strip():
-            raise Refused("the replacement config is empty")
+        if change.replace:
+            check_replacement("\n".join(change.texts))
         with link.dry() if test else link.change(link.changing):
             shares = _run(backend or backend_for(ctx), change, envelope, commit, test)
     except Exception as exc:

@@ -38,6 +38,10 @@ _DIRECTED = re.compile(
     r"(ip access-group|access-class|neighbor \S+ (?:route-map|prefix-list)) \S+ (in|out)"
 )
 _ADDRESS = re.compile(r"ip address (?:dhcp|[\d.]+ [\d.]+|([\d.]+/\d+))")
+#: A static route up to its next hop or `track`. Another distance, tag or name takes its place.
+_ROUTE = re.compile(
+    r"((?:ip|ipv6) route (?:vrf \S+ )?[\da-f.:/]+ .*?[\d:][\da-f]*)(?: \d+| (?:tag|name) \S+)*"
+)
 #: These are taken back by their start alone: the whole line is rejected, or too long to type.
 _BY_START = re.compile(r"banner |username |enable |snmp-server |(?:neighbor \S+ )?description")
 #: `no` would not bring back the default: sessions would never time out, or none could start.
@@ -68,6 +72,9 @@ def replaced(path: Sequence[str], text: str, section: Tree, dialect: Dialect) ->
         start = name if text.startswith(name) else start
         alike = (key for key in section if key.startswith(start))
         return next((key for key in alike if setting(key, dialect) == name), None)
+    if route := _ROUTE.fullmatch(text):
+        same = (_ROUTE.fullmatch(key) for key in section if key.startswith(route[1]))
+        return next((each[0] for each in same if each and each[1] == route[1]), None)
     if dialect.flat or text.startswith("ip address "):
         return None
     driver, line = _driver(dialect.rules), _child(path, text, dialect)

@@ -48,14 +48,18 @@ def _phrase(value: object, what: str, platform: str) -> str:
     return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"' if platform == "junos" else text
 
 
+def _entries(value: object) -> Iterator[tuple[Any, Any]]:
+    for item in value if isinstance(value, (list, tuple)) else [value or {}]:
+        yield from item.items() if isinstance(item, Mapping) else [(str(item), {})]
+
+
 def named(value: object, what: str) -> dict[str, Data]:
     """Accept a map of names to details, a list of names or of such maps, or one name."""
     found: dict[str, Data] = {}
-    for item in value if isinstance(value, (list, tuple)) else [value or {}]:
-        for name, details in (item if isinstance(item, Mapping) else {item: {}}).items():
-            if not isinstance(details or {}, Mapping):
-                raise DeviceError(f"the details of {what} must be a map")
-            found[_word(name, what)] = details or {}
+    for name, details in _entries(value):
+        if not isinstance(details or {}, Mapping):
+            raise DeviceError(f"the details of {what} must be a map")
+        found[_word(name, what)] = details or {}
     return found
 
 
@@ -86,6 +90,10 @@ def ntp(
 
 
 def snmp(ctx: DeviceContext, wanted: Data | None = None, unwanted: Data | None = None) -> str:
+    # Before anything is refused, as the job's record holds the arguments even then.
+    for data in filter(None, (wanted, unwanted)):
+        for name, _ in _entries(data.get("community")):
+            ctx.secrets.add(str(name))
     platform, lines = _platform(ctx), []
     add, remove = ("snmp-server", "no snmp-server")
     if platform == "junos":
@@ -93,14 +101,15 @@ def snmp(ctx: DeviceContext, wanted: Data | None = None, unwanted: Data | None =
     for verb, data in ((remove, unwanted or {}), (add, wanted or {})):
         _known(data, "SNMP", "chassis_id", "contact", "location", "community")
         for key in ("chassis_id", "contact", "location"):
-            if not data.get(key):
+            if data.get(key) is None:
                 continue
+            if verb == add and not str(data[key]).strip():
+                raise DeviceError(f"{key} is empty; snmp.remove_config removes it")
             if key == "chassis_id" and platform in ("junos", "nxos"):
                 raise DeviceError(f"{platform} has no SNMP chassis_id to set")
             value = f" {_phrase(data[key], key, platform)}" if verb == add else ""
             lines.append(f"{verb} {key.replace('_', '-')}{value}")
         for name, details in named(data.get("community"), "a community").items():
-            ctx.secrets.add(name)
             start = f"{verb} community {name}"
             lines += _community(start, details, platform) if verb == add else [start]
     return "\n".join(lines)
@@ -131,14 +140,21 @@ def users(ctx: DeviceContext, wanted: object = None, unwanted: object = None) ->
         for name, details in named(data, "a user").items():
             _known(details, f"the user {name}", "level", "password", "sshkeys", "role")
             ctx.secrets.add(str(details.get("password") or ""))
-            keys = details.get("sshkeys") or []
-            keys = [key for key in ([keys] if isinstance(keys, str) else keys) if key]
+            keys = ssh_keys(details)
             if keys and platform in ("ios", "iosxr"):
                 raise DeviceError(f"SSH keys cannot be set this way on {platform}; use a template")
             if write is _user_removal and name == ctx.settings.username and not keys:
                 raise DeviceError(f"{name} is the account that sproxy logs in with, so it is kept")
             lines += write(name, details, keys, platform)
     return "\n".join(lines)
+
+
+def ssh_keys(details: Data) -> list[str]:
+    keys = details.get("sshkeys") or []
+    keys = keys if isinstance(keys, (list, tuple)) else [keys]
+    if not all(isinstance(key, str | None) for key in keys):
+        raise DeviceError("sshkeys must be a list of public keys, each in quotes")
+    return list(dict.fromkeys(key.strip() for key in keys if key and key.strip()))
 
 
 def _key(key: str, platform: str) -> str:
@@ -168,6 +184,8 @@ def _user(name: str, details: Data, keys: list[str], platform: str) -> Iterator[
         if role or level is not None:
             role = role or next(c for least, c in _JUNOS_CLASSES if int(level or 0) >= least)
             yield f"{start} class {role}"
+        elif not (password or keys):
+            yield start
         yield from [f"{start} authentication {password}"] * bool(password)
     elif platform == "iosxr":
         group = role or ("" if level is None else "root-lr" if int(level) == 15 else "operator")

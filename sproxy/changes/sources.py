@@ -22,6 +22,14 @@ def find(ctx: DeviceContext, name: str, saltenv: str | None) -> Path:
     return ctx.templates.find(name)
 
 
+def listed(value: object, what: str) -> list[str]:
+    """An argument that is one text or a list of them."""
+    items = value if isinstance(value, (list, tuple)) else [] if value is None else [value]
+    if not all(isinstance(item, (str, int, float, Path)) for item in items):
+        raise UsageError(f"{what} must be text or a list of texts; put each in quotes")
+    return [str(item) for item in items]
+
+
 def render(
     ctx: DeviceContext,
     /,
@@ -45,19 +53,22 @@ def render(
     given = {**(defaults or {}), **(context or {}), **template_vars}
     ctx.secrets.add_from(given)
     variables = ctx.template_variables() | given
+    names = listed(template_name or None, "template_name")
+    hashes = listed(template_hash, "template_hash")
     if template_source is not None:
+        # Salt once needed a name even for inline text, so a bare word may stand there.
+        if hashes or re.search("[./]", "".join(names)):
+            raise UsageError("template_source takes the place of a file, and has no template_hash")
         if template_engine is None:
             return template_source
         return ctx.templates.render(template_source, variables, "template_source")
-    if not template_name:
+    if not names:
         raise UsageError("give template_name, such as salt://ntp.j2, or template_source")
-    names = [template_name] if isinstance(template_name, str) else list(template_name)
-    hashes = [template_hash] if isinstance(template_hash, str) else list(template_hash or ())
     if hashes and len(hashes) != len(names):
         raise UsageError("give one template_hash for each template")
     texts = []
     for at, name in enumerate(names):
-        path = find(ctx, str(name), saltenv)
+        path = find(ctx, name, saltenv)
         if hashes and not skip_verify:
             _check_hash(ctx, path, hashes[at], template_hash_name or path.name)
         rendered = template_engine and ctx.templates.render_file(path, variables)
@@ -69,7 +80,8 @@ def _check_hash(ctx: DeviceContext, path: Path, given: str, name: str) -> None:
     """`given` is a digest, or a file of digests in which `name` picks the line."""
     if not re.fullmatch(r"(?:\w+=)?[0-9a-fA-F]+", given):
         rows = ctx.templates.text(ctx.templates.find(given)).strip().splitlines()
-        given = next((row for row in rows if name in row or len(rows) == 1), "")
+        whole = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])")
+        given = next((row for row in rows if whole.search(row) or len(rows) == 1), "")
     found = re.search(r"\b[0-9a-f]{32,128}\b", given.lower())
     if found is None or len(found[0]) not in _ALGORITHMS:
         raise UsageError(f"template_hash gives no MD5 or SHA digest for {name}")

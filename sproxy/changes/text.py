@@ -21,6 +21,8 @@ _BLOCK = re.compile(
     r"|(?:(?:prefix|as-path|(?:large-)?community|rd|tag|ospf-area)-set|extcommunity-set \S+) \S+"
 )
 _ENTER = re.compile(r"conf(?:ig(?:ure)?)?(?: t(?:erm(?:inal)?)?)?|system-view")
+_JUNOS_COMMENT = re.compile(r"^[ \t]*/\*.*?(?:\*/|\Z)", re.MULTILINE | re.DOTALL)
+_LEAVE = ("end", "return")
 EXIT = re.compile(r"exi?t?|quit|exit-[\w-]+", re.IGNORECASE)
 #: Several platforms run these even in config mode, under any abbreviation.
 _EXEC = (
@@ -122,13 +124,20 @@ def check_size(text: str) -> None:
         raise Refused(f"the config is larger than {MAX_TEXT >> 20} MB")
 
 
+def check_replacement(text: str) -> None:
+    """A template that renders only its comments would wipe the device."""
+    rows = (line.text for line in split(_JUNOS_COMMENT.sub("", text), Dialect()))
+    if all(row.lower() in _LEAVE or _ENTER.fullmatch(row) for row in rows):
+        raise Refused("the replacement config is empty")
+
+
 def checked(text: str, dialect: Dialect) -> list[Line]:
     """A user's lines, without the `configure terminal` and `end` that may stand around them."""
     check_size(text)
     lines = list(split(text, dialect))
     if lines and _ENTER.fullmatch(lines[0].text):
         del lines[0]
-    while lines and lines[-1].text.lower() in ("end", "return"):
+    while lines and lines[-1].text.lower() in _LEAVE:
         lines.pop()
     for line in lines:
         if found := _CONTROL.search(line.text + (line.body or "")):

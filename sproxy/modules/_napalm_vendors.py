@@ -13,6 +13,11 @@ from sproxy.connections.watched import sending, uncertain
 from sproxy.context import DeviceContext
 from sproxy.errors import DeviceError, Rejected
 
+#: pyeapi drops any other keyword unseen.
+_PYEAPI_OPTIONS = (
+    "encoding", "send_enable", "apiVersion", "autoComplete", "expandAliases", "streaming",
+)  # fmt: skip
+
 
 def _device(ctx: DeviceContext, driver: str) -> Any:
     if ctx.settings.proxytype != "napalm" or ctx.settings.driver != driver:
@@ -93,7 +98,10 @@ def junos_rpc(
     rpc = etree.Element("get-configuration" if name == "get-config" else name)
     if name == "get-config" and "filter" in kwargs:
         parser = etree.XMLParser(resolve_entities=False)
-        rpc.append(etree.fromstring(str(kwargs.pop("filter")), parser))
+        try:
+            rpc.append(etree.fromstring(str(kwargs.pop("filter")), parser))
+        except (etree.XMLSyntaxError, ValueError) as exc:
+            raise DeviceError(f"filter must be XML: {exc}") from None
     for key, value in kwargs.items():
         if value is not False:
             etree.SubElement(rpc, key.replace("_", "-")).text = (
@@ -115,6 +123,10 @@ def pyeapi_run_commands(ctx: DeviceContext, *commands: str, **kwargs: Any) -> An
     from pyeapi.eapilib import CommandError
 
     kwargs.pop("test", None)
+    for key in kwargs.keys() - _PYEAPI_OPTIONS:
+        raise DeviceError(f"pyeapi has no option {key!r}; use {', '.join(_PYEAPI_OPTIONS)}")
+    if kwargs.get("encoding", "json") not in ("json", "text"):
+        raise DeviceError("encoding must be json or text")
     if not commands or not hasattr(node, "run_commands"):
         raise DeviceError("give at least one command, and a device whose transport is eAPI")
     with sending(ctx.link, *map(one_line, commands)):

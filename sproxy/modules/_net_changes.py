@@ -21,6 +21,8 @@ def load(ctx: DeviceContext, source: Callable[[], str], **options: Any) -> Envel
     try:
         text = source()
     except SproxyError as exc:
+        if ctx.can_connect:  # or net.commit would commit a part of the whole
+            ctx.link.staged = []
         if getattr(exc, "status", "failed") != "failed":
             raise
         return {"result": False, "out": None, "comment": str(exc)}

@@ -35,8 +35,8 @@ def send_config(
 
     if (config_file is None) == (config_commands is None):
         raise UsageError("give either config_file or config_commands")
-    if config_commands is not None and not isinstance(config_commands, str):
-        config_commands = "\n".join(map(str, config_commands))
+    if config_commands is not None:
+        config_commands = "\n".join(sources.listed(config_commands, "config_commands"))
     text = sources.render(
         ctx, config_file, config_commands, context, defaults, template_engine, saltenv
     )

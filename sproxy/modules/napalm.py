@@ -59,6 +59,8 @@ def netmiko_config(ctx: DeviceContext, *config_commands: str, **kwargs: Any) -> 
 
     sproxy router1 napalm.netmiko_config 'ntp server 192.0.2.1'
     """
+    if config_commands and "config_commands" in kwargs:
+        raise DeviceError("give the lines either as arguments or in config_commands")
     if config_commands:
         kwargs["config_commands"] = list(config_commands)
     return ctx.invoke(ctx.loader.function("netmiko.send_config").bind((), kwargs))

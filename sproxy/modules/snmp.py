@@ -28,7 +28,8 @@ def update_config(
 
     sproxy router1 snmp.update_config location=lon 'community={monitor: {mode: ro}}'
     """
-    wanted = given(chassis_id=chassis_id, community=community, contact=contact, location=location)
+    texts = {"chassis_id": chassis_id, "contact": contact, "location": location}
+    wanted = given(community=community) | {k: v for k, v in texts.items() if v is not None}
     return load_snippet(ctx, "snmp", test, commit, wanted=wanted)
 
 

@@ -30,10 +30,10 @@ def managed(ctx: DeviceContext, name: str, config: Any = None, defaults: Any = N
     wanted = {k: v for k, v in {**(defaults or {}), **(config or {})}.items() if v is not None}
     if not wanted:
         raise UsageError(f"config must give one of community, {', '.join(_TEXTS)}")
+    snippets.snmp(ctx, {k: v if str(v).strip() else None for k, v in wanted.items()})
     for key in _TEXTS:
         if isinstance(wanted.get(key), bool | list | dict):
             raise UsageError(f"{key} must be text; put it in quotes")
-    snippets.snmp(ctx, wanted)
     communities = snippets.named(wanted.get("community"), "a community")
 
     def build() -> Piece:

@@ -57,8 +57,9 @@ def managed(ctx: DeviceContext, name: str, users: Any = None, defaults: Any = No
 
 
 def _keys(details: Mapping[str, Any]) -> list[str]:
-    keys = details.get("sshkeys") or []
-    return sorted({str(key).strip() for key in ([keys] if isinstance(keys, str) else keys) if key})
+    from sproxy.changes.snippets import ssh_keys
+
+    return sorted(ssh_keys(details))
 
 
 def _differences(wanted: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str, Any]:

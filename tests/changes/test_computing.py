@@ -100,6 +100,7 @@ ACL = "ip access-list standard A\n 10 permit 192.0.2.1\n 20 deny any"
 BGP = "router bgp 1\n neighbor 192.0.2.1 remote-as 2\n address-family ipv4\n  network 192.0.2.0/24"
 SERVERS = "ip name-server 192.0.2.1 192.0.2.2"
 NAT = "nat (a,b) 1\nnat (a,b) 2"
+ROUTE = "ip route 0.0.0.0 0.0.0.0 192.0.2.1"
 TRUNK = "interface Gi1\n switchport trunk allowed vlan 1,5\n switchport trunk allowed vlan add 9"
 
 
@@ -112,6 +113,10 @@ TRUNK = "interface Gi1\n switchport trunk allowed vlan 1,5\n switchport trunk al
         (TRUNK, "interface Gi1\n switchport trunk allowed vlan remove 5", ["- sw", "+ sw"]),
         ("vlan 1,10-11", "vlan 10,12", ["+vla"]),
         ("ip prefix-list P seq 5 permit 192.0.2.0/24", "ip prefix-list P permit 192.0.2.0/24", []),
+        (ROUTE, f"{ROUTE}0\n{ROUTE} track 1", ["+ip ", "+ip "]),
+        (f"{ROUTE} name a 9", f"{ROUTE} tag 5", ["-ip ", "+ip "]),
+        ("ip route 192.0.2.0/24 vlan 5", "ip route 192.0.2.0/24 vlan 6", ["+ip "]),
+        ("ipv6 route vrf 1 ::/0 fe80::a", "ipv6 route vrf 1 ::/0 fe80::a 9", ["-ipv", "+ipv"]),
         ("hostname a", "no ip redirects", ["+no "]),
         ("hostname a", "no feature x\nfeature x", ["+fea"]),
         ("hostname a", "cdp run\nno cdp run", ["+no "]),
@@ -234,9 +239,8 @@ def test_config_lines_that_start_like_commands():
 
 
 def test_a_route_whose_distance_is_undone_is_never_removed():
-    route = "ip route 0.0.0.0 0.0.0.0 192.0.2.1"
-    back = undo.commands(tree.parse(f"{route} 9", IOS), tree.parse(route, IOS), IOS)
-    assert [line.text for line in back] == [route]
+    back = undo.commands(tree.parse(f"{ROUTE} 9", IOS), tree.parse(ROUTE, IOS), IOS)
+    assert [line.text for line in back] == [ROUTE]
 
 
 def test_a_terminal_line_gets_its_defaults_back():
