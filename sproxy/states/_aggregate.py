@@ -14,13 +14,16 @@ from sproxy.states._model import Outcome, Step
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
 
+#: Arguments about a state's commit that only its own function can honour.
+OWN_COMMIT = ("commit", "save", "verify", "commit_in", "commit_at", "revert_at")
+
 
 def alike(first: Step, other: Step) -> bool:
     """Whether a hook may be offered `other` to merge into `first`."""
     return (
         other.module == first.module
         and not (first.args.get("replace") or other.args.get("replace"))
-        and other.args.get("revert_in") == first.args.get("revert_in")
+        and all(other.args.get(key) == first.args.get(key) for key in ("revert_in", *OWN_COMMIT))
     )
 
 
@@ -50,9 +53,8 @@ def absorb(
     args = {k: v for k, v in merged.items() if k not in own and not str(k).startswith("__")}
     function = ctx.loader.function(f"{first.module}.{merged.get('fun', first.fun)}", "states")
     call = function.bind((), args)
-    return Call(function, call.args, call.kwargs, call.test or first.call.test), offered[
-        : count + 1
-    ]
+    test = call.test or first.call.test
+    return Call(function, call.args, call.kwargs, test), offered[: count + 1]
 
 
 def divide(whole: Outcome, steps: Sequence[Step]) -> list[Outcome]:

@@ -101,8 +101,8 @@ def _steps(ctx: DeviceContext, declared: Declaration) -> Iterator[Step]:
             written,
             options,
             _rank(options.get("order")),
-            _switch(options, "aggregate", default),
-            _switch(options, "failhard", ctx.config.failhard),
+            switch(options, "aggregate", default),
+            switch(options, "failhard", ctx.config.failhard),
             [c for kind in CONDITIONS for c in _conditions(ctx, kind, options.get(kind, []))],
         )
 
@@ -146,7 +146,7 @@ def _refuse_foreign(function: Function, args: Mapping[str, Any]) -> None:
                 raise UsageError(f"there is no argument {key!r}; did you mean {close!r}?{hint}")
 
 
-def _switch(options: Mapping[str, Any], key: str, default: bool) -> bool:
+def switch(options: Mapping[str, Any], key: str, default: bool) -> bool:
     try:
         return bool(convert(options.get(key, default), bool))
     except ValueError as exc:

@@ -16,7 +16,7 @@ from sproxy.function import Call, Function
 from sproxy.results import failure
 from sproxy.states import _aggregate
 from sproxy.states._candidate import Candidate, Piece, commit, failures
-from sproxy.states._compile import call_trait, guarded
+from sproxy.states._compile import call_trait, guarded, switch
 from sproxy.states._model import Outcome, Step, outcome
 from sproxy.states._order import blocked
 
@@ -147,14 +147,16 @@ class Executor:
                 step.candidate = call_trait(self._ctx, step, "candidate")
             return step.candidate
         hook = step.aggregate and self._hook(step, "mod_candidate")
-        if not hook:
+        if not hook or step.args.keys() & _aggregate.OWN_COMMIT:
             return None
         low = step.low(self._ctx.config.saltenv)
         text = self._ctx.invoke(Call(hook, (low,), test=True))
         if not isinstance(text, str | None):
             raise DeviceError(f"{hook.name} must return config text or None")
-        options = {key: low[key] for key in ("replace", "revert_in") if low.get(key)}
-        return None if text is None else Candidate(lambda: Piece(text), options)
+        if text is None:
+            return None
+        options = {"replace": switch(low, "replace", False), "revert_in": low.get("revert_in")}
+        return Candidate(lambda: Piece(text), {k: v for k, v in options.items() if v})
 
     def _neighbours(self, index: int) -> Iterator[Step]:
         """The states right after this one that may run at once with it."""

@@ -86,10 +86,10 @@ class Tree:
             with self._problems.noted():
                 self._extend(extension)
         with self._problems.noted():
-            self._exclude(exclude, "exclude=")
+            self._exclude(exclude, "exclude=", typed=True)
         return [d for group in self.declared.values() for d in group if not self._is_excluded(d)]
 
-    def _include(self, name: str, where: str, depth: int) -> list[str]:
+    def _find(self, name: str, where: str) -> list[tuple[str, Path]]:
         roots = self._ctx.config.file_roots
         found = find_sls(name, roots)
         if not found:
@@ -97,11 +97,15 @@ class Tree:
             if name.endswith(".sls"):
                 hint = "; leave out '.sls'"
             raise ConfigError(f"{where}there is no SLS {name!r} in {_roots(self._ctx)}{hint}")
+        return found
+
+    def _include(self, name: str, where: str, depth: int) -> list[str]:
+        found = self._find(name, where)
         if depth > MAX_INCLUDE_DEPTH:
             raise ConfigError(f"{where}includes are nested more than {MAX_INCLUDE_DEPTH} deep")
         for sls, path in found:
             if path not in self._names:
-                self._names[path] = sls.replace("/", ".").removesuffix(".init")
+                self._names[path] = _dotted(sls)
                 self._load(self._names[path], path, depth)
         return [self._names[path] for _, path in found]
 
@@ -153,20 +157,28 @@ class Tree:
         for key, value in extension.args.items():
             _set(target.args, key, value)
 
-    def _exclude(self, body: Any, where: str) -> None:
+    def _exclude(self, body: Any, where: str, typed: bool = False) -> None:
+        """A name that is `typed` must be a file's: a misspelt one would let that file apply."""
         items = body.split(",") if isinstance(body, str) else body or []
         for item in items if isinstance(items, list) else [items]:
             pairs = item if isinstance(item, dict) else {"sls": item}
             for kind, name in pairs.items():
                 if kind not in ("sls", "id") or not isinstance(name, str | int | float):
                     raise ConfigError(f"{where} must be a list of '- sls: name' or '- id: name'")
-                self._excluded.append((kind, str(name).strip()))
+                text = str(name).strip()
+                if typed and text and kind == "sls":
+                    self._find(text, f"{where}: ")
+                self._excluded.append((kind, _dotted(text) if kind == "sls" else text))
 
     def _is_excluded(self, declared: Declaration) -> bool:
         return any(
             declared.id == name if kind == "id" else fnmatch.fnmatchcase(declared.sls, name)
             for kind, name in self._excluded
         )
+
+
+def _dotted(sls: str) -> str:
+    return sls.replace("/", ".").removesuffix(".init")
 
 
 def _set(args: dict[str, Any], key: str, value: Any) -> None:

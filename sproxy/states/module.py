@@ -38,8 +38,8 @@ def run(ctx: DeviceContext, name: str, **kwargs: Any) -> Outcome:
         return outcome(None, f"Would call {names}.", name=name)
     values: dict[str, Any] = {}
     for call in calls:
-        function = call.function
-        value = values[function.name if function.name in kwargs else "ret"] = ctx.invoke(call)
-        if (cause := function.trait("judge", failure)(value)) is not None:
-            return outcome(False, f"{function.name}: {cause}", values, name=name)
+        called = call.function.name
+        value = values[called if called in kwargs else "ret"] = ctx.invoke(call)
+        if (cause := failure(value)) is not None:
+            return outcome(False, f"{called}: {cause}", values, name=name)
     return outcome(True, f"Called {names}.", values, name=name)

@@ -12,7 +12,7 @@ from typing import Any
 from sproxy.context import DeviceContext
 from sproxy.errors import DeviceError, UsageError
 from sproxy.files import write_atomic
-from sproxy.function import trait
+from sproxy.function import Call, trait
 from sproxy.states._candidate import Candidate, Piece, config_state, from_envelope, pending
 from sproxy.states._model import Outcome, outcome
 
@@ -44,6 +44,7 @@ def managed(
 ) -> Candidate:
     """Load a template, with the arguments of `net.load_template`. Others are its variables."""
     from sproxy.changes import request, sources
+    from sproxy.changes.text import check_replacement
 
     request.schedule(ctx, commit_in=commit_in, commit_at=commit_at, revert_at=revert_at)
     if verify is not None:
@@ -54,8 +55,8 @@ def managed(
         ctx, template_name, template_source, context, defaults, template_engine, saltenv,
         template_hash, template_hash_name, skip_verify, **template_vars,
     )  # fmt: skip
-    if replace and not text.strip():
-        raise UsageError("the replacement config is empty")
+    if replace:
+        check_replacement(text)
     timer = None if revert_in is None else f"{request.seconds(revert_in)}s"
     options = {"replace": replace, "revert_in": timer, "verify": verify}
     options |= {"commit_in": commit_in, "commit_at": commit_at}
@@ -64,12 +65,17 @@ def managed(
     return Candidate(lambda: Piece(text), chosen, debug)
 
 
+def _converted(call: Call) -> Mapping[str, Any]:
+    return call.function.signature.bind(*call.args, **call.kwargs).arguments
+
+
 def _check_pattern(ctx: DeviceContext, args: Mapping[str, Any]) -> None:
     from sproxy.changes import edits
 
     own = {key: value for key, value in args.items() if key != "name"}
-    call = ctx.loader.function("net.replace_pattern").bind((), own)
-    edits.replace_pattern("", call.args[0], call.args[1], flags=args.get("flags", 8))
+    given = _converted(ctx.loader.function("net.replace_pattern").bind((), own))
+    checked = ("pattern", "repl", "count", "flags", "backslash_literal")
+    edits.replace_pattern("", **{key: given[key] for key in checked if key in given})
 
 
 @trait("check", _check_pattern)
@@ -80,7 +86,7 @@ def replace_pattern(
     call = ctx.loader.function("net.replace_pattern").bind((pattern, repl), options)
     envelope = ctx.invoke(call)
     if "already_configured" in envelope or not envelope["result"]:
-        committed = options.get("commit", True) is not False
+        committed = _converted(call).get("commit", True)
         return from_envelope(envelope, ctx.test, committed) | {"name": name}
     comment = f"The pattern {'matches' if envelope['out'] else 'does not match'}."
     return outcome(True, comment, name=name)
@@ -126,7 +132,7 @@ def saved(
         return outcome(True, f"{path} is left as it is.", name=name)
     if not (makedirs or path.parent.is_dir()):
         raise DeviceError(f"there is no folder {path.parent}; set `makedirs: true`")
-    text = read_whole(ctx, source)
+    text, done = read_whole(ctx, source), {}
     try:
         old = path.read_bytes().decode(errors="replace") if path.exists() else None
         before = None if old is None else _access(path)
@@ -142,10 +148,20 @@ def saved(
             diff = changes.pop("diff", "")
             return outcome(None, pending(f"{path} would be updated.", diff), changes, name=name)
         folder_bits = _mode(dir_mode, "dir_mode")
-        path.parent.mkdir(0o700 if folder_bits is None else folder_bits, True, exist_ok=True)
-        _write(path, text, bits, user, group)
+        for folder in [each for each in reversed(path.parents) if not each.exists()]:
+            folder.mkdir(0o700, exist_ok=True)
+            if folder_bits is not None:
+                folder.chmod(folder_bits)
+        if bits is None:  # a new file is private, and one that exists keeps its mode
+            bits = 0o600 if old is None else path.stat().st_mode & 0o7777
+        write_atomic(path, text.encode(errors="replace"), mode=bits)
+        done = {key: changes[key] for key in ("mode", "diff") if key in changes}
+        if user or group:
+            owners: list[Any] = [int(o) if o and o.isdecimal() else o for o in (user, group)]
+            shutil.chown(path, *owners)
     except (OSError, LookupError) as exc:
-        raise DeviceError(f"cannot save {path}: {getattr(exc, 'strerror', exc)}") from None
+        comment = f"cannot save {path}: {getattr(exc, 'strerror', exc)}"
+        return outcome(False, comment, done, name=name)
     return outcome(True, f"{path} is updated.", changes, name=name)
 
 
@@ -160,16 +176,6 @@ def _access(path: Path) -> dict[str, set[str]]:
         except KeyError:
             found[key] = {str(number)}
     return found
-
-
-def _write(path: Path, text: str, mode: int | None, user: str | None, group: str | None) -> None:
-    """A new file is private. One that exists keeps its mode, unless another is given."""
-    if mode is None:
-        mode = path.stat().st_mode & 0o7777 if path.exists() else 0o600
-    write_atomic(path, text.encode(errors="replace"), mode=mode)
-    if user or group:
-        owners: list[Any] = [int(o) if o and o.isdecimal() else o for o in (user, group)]
-        shutil.chown(path, *owners)
 
 
 def commit_confirmed(ctx: DeviceContext, name: str) -> Outcome:

@@ -157,6 +157,22 @@ def test_salts_hook_runs_each_state_once(site):
     assert [state["changes"] for state in states.values()] == [{"a": "added"}, {}, {"b": "added"}]
 
 
+def test_a_hook_never_drops_what_a_state_says_of_its_commit(site):
+    device = site.on()
+    native = NATIVE.replace("(ctx, name)", "(ctx, name, **more)")
+    salts = SALT_STYLE.replace("vlans=None", "vlans=None, **more")
+    site.write({"_states/native.py": native, "_states/vlan.py": salts})
+    text = """
+        101: {native.present: [replace: 'false']}
+        102: {native.present: [commit: false]}
+        a: vlan.present
+        b: {vlan.present: [commit: false]}
+    """
+    states = site.apply(text, settings=MERGING)
+    assert states["101"]["changes"] == {"diff": "+vlan 101"} and device.record.commits == 1
+    assert "the hook stands for" in states["102"]["comment"] and calls(site) == ["a", "b"]
+
+
 def test_salts_hook_cannot_reorder_or_cross_a_requisite(site):
     site.write({"_states/vlan.py": SALT_STYLE})
     text = """

@@ -84,7 +84,9 @@ def test_include_extend_and_exclude(site):
     """)
     assert list(states) == ["peers-ntp", "mine", "ntp"]
     assert states["ntp"]["comment"] == "b"
-    assert list(site.apply(exclude="ntp.peers")) == ["mine", "ntp"]
+    for name in ("ntp.peers", "ntp/peers"):
+        assert list(site.apply(exclude=name)) == ["mine", "ntp"]
+    assert "did you mean 'ntp.peers'" in site.run("state.apply", "main", exclude="ntp.peer").error
 
 
 def test_top_file_and_pillar_override(site):

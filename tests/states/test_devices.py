@@ -154,6 +154,21 @@ def test_saved_and_replace_pattern(site, driver):
     assert states[str(path)]["changes"] == {"mode": "0640"}
 
 
+def test_a_file_that_is_written_but_not_given_away(site):
+    site.on()
+    path, arguments = site.folder / "a/b/c.cfg", "user: no-such, makedirs: true, dir_mode: 0770"
+    (state,) = site.apply(f"{path}: {{netconfig.saved: [{arguments}]}}").values()
+    assert (state["result"], state["changes"]) == (False, {"diff": "New file"})
+    assert [folder.stat().st_mode & 0o777 for folder in path.parents[:2]] == [0o770] * 2
+
+
+def test_replace_pattern_reads_its_arguments_as_the_function_does(site):
+    device = site.on()
+    arguments = r"pattern: noc@, repl: 'a\d', backslash_literal: true, commit: 'false'"
+    state = site.apply(f"a: {{netconfig.replace_pattern: [{arguments}]}}")["a"]
+    assert state["result"] is None and r"a\d" in state["comment"] and untouched(device)
+
+
 def test_a_rejected_read_is_not_saved(site):
     site.on(reject_show=True)
     site.write({"old.cfg": "good\n"})
