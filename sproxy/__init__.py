@@ -4,12 +4,12 @@ from __future__ import annotations
 
 TYPE_CHECKING = False  # not from `typing`, so that `sproxy --version` imports nothing
 if TYPE_CHECKING:
-    from sproxy.client import Client, Run
     from sproxy.context import Context, DeviceContext
-    from sproxy.device import Device
-    from sproxy.errors import ConfigError, DeviceError, SproxyError, UsageError
-    from sproxy.function import read_only
-    from sproxy.results import Job, JobFailed, Result, Status
+    from sproxy.core.device import Device
+    from sproxy.core.errors import ConfigError, DeviceError, SproxyError, UsageError
+    from sproxy.core.results import Job, JobFailed, Result, Status
+    from sproxy.jobs.client import Client, Run
+    from sproxy.plugins.function import read_only
 
 __version__ = "0.1.0"
 

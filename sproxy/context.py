@@ -7,24 +7,24 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from sproxy.errors import DeviceError
-from sproxy.extensions.tables import TemplateTable
-from sproxy.inventory import Inventory
-from sproxy.loader import Loader
-from sproxy.options import Options
-from sproxy.results import failure
-from sproxy.secrets import Secrets
-from sproxy.templating import Templates
+from sproxy.config.options import Options
+from sproxy.config.secrets import Secrets
+from sproxy.core.errors import DeviceError
+from sproxy.core.results import failure
+from sproxy.inventory.devices import Inventory
+from sproxy.plugins.loader import Loader
+from sproxy.plugins.tables import TemplateTable
+from sproxy.templates.rendering import Templates
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from sproxy.config import Config
+    from sproxy.config.keys import Config
+    from sproxy.config.settings import Settings
     from sproxy.connections.link import Link
     from sproxy.connections.pool import Pool
-    from sproxy.device import Device
-    from sproxy.function import Call
-    from sproxy.settings import Settings
+    from sproxy.core.device import Device
+    from sproxy.plugins.function import Call
 
 log = logging.getLogger("sproxy")
 log.addHandler(logging.NullHandler())
@@ -199,7 +199,7 @@ class DeviceContext(Context):
 
     def fetch_grains(self) -> dict[str, Any]:
         """Log in and read the grains that only the device knows."""
-        from sproxy.connections.facts import device_grains
+        from sproxy.connections.drivers.facts import device_grains
 
         return device_grains(self.link)
 
@@ -207,7 +207,7 @@ class DeviceContext(Context):
         """What the functions in `_grains` say about this device."""
         if not self.loader.names("grains"):
             return {}
-        from sproxy.extensions.grains import collect
+        from sproxy.plugins.grains import collect
 
         return collect(self, self.notice)
 

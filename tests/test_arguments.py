@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from sproxy.arguments import Word, parse_words
-from sproxy.errors import UsageError
+from sproxy.config.arguments import Word, parse_words
+from sproxy.core.errors import UsageError
 
 CASES = json.loads((Path(__file__).parent / "data/salt/args.json").read_text("utf-8"))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sproxy.secrets import is_secret_key, url_secrets
+from sproxy.config.secrets import is_secret_key, url_secrets
 
 #: The key of a device's pillar that holds the variables that could not be grains.
 SECRETS = "roster_secrets"

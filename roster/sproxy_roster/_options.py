@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
+from sproxy.config.schema import read_section
 from sproxy.context import Context, build_context
-from sproxy.errors import ConfigError, suggest
-from sproxy.schema import read_section
+from sproxy.core.errors import ConfigError, suggest
 
 T = TypeVar("T")
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from sproxy.data import deep_merge
-from sproxy.errors import ConfigError
-from sproxy.settings import canonical, check_keys
+from sproxy.config.settings import canonical, check_keys
+from sproxy.core.data import deep_merge
+from sproxy.core.errors import ConfigError
 
 if TYPE_CHECKING:
     from sproxy.context import Context

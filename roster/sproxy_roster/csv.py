@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sproxy.device import Device
-from sproxy.errors import ConfigError
-from sproxy.settings import check_keys
-from sproxy.yamlio import MAX_BYTES, read_text, scalar
+from sproxy.config.settings import check_keys
+from sproxy.config.yamlio import MAX_BYTES, read_text, scalar
+from sproxy.core.device import Device
+from sproxy.core.errors import ConfigError
 from sproxy_roster._grains import SECRETS, split_secrets
 from sproxy_roster._options import roster_path
 from sproxy_roster._platforms import Platforms

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from sproxy.device import Device
-from sproxy.errors import ConfigError
-from sproxy.inventory import make_device
+from sproxy.core.device import Device
+from sproxy.core.errors import ConfigError
+from sproxy.inventory.devices import make_device
 from sproxy_roster._options import roster_path, side_context
 
 if TYPE_CHECKING:

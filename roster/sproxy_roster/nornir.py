@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 from nornir.core import inventory as nornir
 from nornir.core.configuration import InventoryConfig
 
-from sproxy.compat.nornir.plugins import nornir_plugin
-from sproxy.data import deep_merge
-from sproxy.device import Device
-from sproxy.errors import ConfigError, SproxyError, suggest
-from sproxy.settings import canonical
-from sproxy.yamlio import load_entries, load_yaml, read_text
+from sproxy.config.settings import canonical
+from sproxy.config.yamlio import load_entries, load_yaml, read_text
+from sproxy.core.data import deep_merge
+from sproxy.core.device import Device
+from sproxy.core.errors import ConfigError, SproxyError, suggest
+from sproxy.hosts.nornir.plugins import nornir_plugin
 from sproxy_roster._grains import SECRETS, split_secrets
 from sproxy_roster._options import roster_path
 from sproxy_roster._platforms import Platforms

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from sproxy.data import MISSING, lookup
-from sproxy.device import Device
-from sproxy.errors import ConfigError, suggest
-from sproxy.inventory import make_device
+from sproxy.core.data import MISSING, lookup
+from sproxy.core.device import Device
+from sproxy.core.errors import ConfigError, suggest
+from sproxy.inventory.devices import make_device
 from sproxy_roster._options import read_options, side_context
 
 if TYPE_CHECKING:

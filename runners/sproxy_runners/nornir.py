@@ -17,19 +17,19 @@ from typing import TYPE_CHECKING, Any
 from nornir.core import Nornir, task
 from nornir.core.inventory import Groups, Host, Hosts, Inventory
 
-from sproxy.compat.nornir.hosts import parent_groups
-from sproxy.compat.nornir.plugins import nornir_plugin
-from sproxy.errors import ConfigError, UsageError, suggest
-from sproxy.execution import describe
-from sproxy.results import Result, Status, printed
-from sproxy.schedule import Schedule
+from sproxy.core.errors import ConfigError, UsageError, suggest
+from sproxy.core.results import Result, Status, printed
+from sproxy.hosts.nornir.hosts import parent_groups
+from sproxy.hosts.nornir.plugins import nornir_plugin
+from sproxy.jobs.execution import describe
+from sproxy.jobs.rollout import Schedule
 from sproxy_runners.local import CONCURRENCY, descriptor_room
 from sproxy_runners.local.threads import Threads
 
 if TYPE_CHECKING:
     from sproxy.context import Context
-    from sproxy.device import Device
-    from sproxy.plan import Plan
+    from sproxy.core.device import Device
+    from sproxy.jobs.plan import Plan
 
 _TICK = 0.01
 _KEYS = ("plugin", "options")

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from sproxy.changes import history, request
-from sproxy.changes.backend import Backend, patience
-from sproxy.changes.candidate import Candidate, Junos
-from sproxy.changes.cli import Cli
-from sproxy.changes.dialects import IOS, dialect_of
-from sproxy.changes.eos import Eos
-from sproxy.changes.ios import Ios
-from sproxy.changes.iosxr import Xr, XrNetconf
+from sproxy.changes.backends.base import Backend, patience
+from sproxy.changes.backends.candidate import Candidate, Junos
+from sproxy.changes.backends.cli import Cli
+from sproxy.changes.backends.eos import Eos
+from sproxy.changes.backends.ios import Ios
+from sproxy.changes.backends.iosxr import Xr, XrNetconf
 from sproxy.changes.recovery import Outcome, at_stake, recover, release
 from sproxy.changes.request import Change
-from sproxy.changes.text import Refused, check_replacement
 from sproxy.changes.verify import verify as run_check
-from sproxy.errors import DeviceError
-from sproxy.execution import describe
+from sproxy.configtree.text import Refused, check_replacement
+from sproxy.core.errors import DeviceError
+from sproxy.jobs.execution import describe
+from sproxy.platforms.dialects import IOS, dialect_of
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext

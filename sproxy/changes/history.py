@@ -16,12 +16,12 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sproxy.changes import rules
-from sproxy.changes import tree as trees
-from sproxy.changes.dialects import dialect_of
-from sproxy.changes.text import Refused
-from sproxy.changes.tree import Tree
-from sproxy.files import safe_name, write_atomic
+from sproxy.configtree import rules
+from sproxy.configtree import tree as trees
+from sproxy.configtree.text import Refused
+from sproxy.configtree.tree import Tree
+from sproxy.core.files import safe_name, write_atomic
+from sproxy.platforms.dialects import dialect_of
 
 if TYPE_CHECKING:
     from sproxy.changes.request import Change

@@ -6,11 +6,11 @@ import contextlib
 import time
 from dataclasses import dataclass
 
-from sproxy.changes.backend import Backend, Undone, patience
+from sproxy.changes.backends.base import Backend, Undone, patience
 from sproxy.changes.request import Change, duration
-from sproxy.changes.text import Refused
-from sproxy.errors import AuthFailed, DeviceError, TimedOut
-from sproxy.execution import describe
+from sproxy.configtree.text import Refused
+from sproxy.core.errors import AuthFailed, DeviceError, TimedOut
+from sproxy.jobs.execution import describe
 
 #: Seconds between attempts to reach a device that has been cut off.
 _PAUSE = 1.0

@@ -9,12 +9,12 @@ import shlex
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sproxy.arguments import parse_words
-from sproxy.changes.text import Refused
+from sproxy.config.arguments import parse_words
+from sproxy.configtree.text import Refused
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
-    from sproxy.function import Call
+    from sproxy.plugins.function import Call
 
 _DURATION = re.compile(r"(?:(\d{1,6})h)?(?:(\d{1,6})m)?(?:(\d{1,6})s)?")
 

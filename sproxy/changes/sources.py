@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sproxy.errors import ConfigError, UsageError
+from sproxy.core.errors import ConfigError, UsageError
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from sproxy.changes.backend import Backend, patience
-from sproxy.changes.text import Refused
-from sproxy.execution import describe, run_call
+from sproxy.changes.backends.base import Backend, patience
+from sproxy.configtree.text import Refused
+from sproxy.jobs.execution import describe, run_call
 
 if TYPE_CHECKING:
-    from sproxy.function import Call
+    from sproxy.plugins.function import Call
 
 
 def verify(backend: Backend, check: Call) -> None:

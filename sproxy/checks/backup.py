@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError
-from sproxy.files import safe_name, write_atomic
-from sproxy.function import read_only
+from sproxy.core.errors import DeviceError
+from sproxy.core.files import safe_name, write_atomic
+from sproxy.plugins.function import read_only
 
 
 @read_only
@@ -27,7 +27,8 @@ def backup(
 
         sproxy '*' net.backup backups
     """
-    from sproxy.checks import configs, sanitize, store  # every `net` job imports this file
+    from sproxy.checks import configs, store  # every `net` job imports this file
+    from sproxy.platforms import sanitize  # every `net` job imports this file
 
     if source not in ("running", "startup"):
         raise DeviceError(f"source must be running or startup, not {source!r}")

@@ -10,13 +10,13 @@ from typing import Any
 
 from sproxy.checks.expected import expectations, texts
 from sproxy.checks.probes import missing
-from sproxy.checks.sanitize import sanitized
 from sproxy.checks.verdict import Case, Verdict, attempt, case, converge, verdict
+from sproxy.config.yamlio import load_yaml
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError, suggest
-from sproxy.function import read_only
-from sproxy.templating import load_json
-from sproxy.yamlio import load_yaml
+from sproxy.core.errors import DeviceError, suggest
+from sproxy.platforms.sanitize import sanitized
+from sproxy.plugins.function import read_only
+from sproxy.templates.rendering import load_json
 
 _READS = re.compile(r"get_\w+|ping|traceroute|is_alive|cli")
 _RENDERERS = ("jinja|yaml", "yaml", "jinja|json", "json")

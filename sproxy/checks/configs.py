@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from sproxy.changes.volatile import steady
-from sproxy.connections.napalm import DEVICE_TYPES
+from sproxy.connections.drivers.napalm import DEVICE_TYPES
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError
+from sproxy.core.errors import DeviceError
+from sproxy.platforms.volatile import steady
 
 #: The last line of a whole config, by the start of netmiko's name for the platform.
 _LAST_LINES = (

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError, UsageError, suggest
-from sproxy.function import Function
+from sproxy.core.errors import DeviceError, UsageError, suggest
+from sproxy.plugins.function import Function
 
 CHECKS = ("bgp", "interfaces", "lldp", "ntp", "version", "config", "compliance")
 

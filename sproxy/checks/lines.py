@@ -10,10 +10,10 @@ from typing import Any
 from sproxy.checks.configs import read_whole
 from sproxy.checks.expected import texts
 from sproxy.checks.probes import missing
-from sproxy.checks.sanitize import sanitized
 from sproxy.checks.verdict import Case, Probe, case
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError
+from sproxy.core.errors import DeviceError
+from sproxy.platforms.sanitize import sanitized
 
 _SHOWN = 10
 #: A pattern's anchor, and the indentation that it allows before a comment.

@@ -12,7 +12,7 @@ from typing import Any
 from sproxy.checks.expected import names, texts
 from sproxy.checks.verdict import Case, Probe, case
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError
+from sproxy.core.errors import DeviceError
 
 
 def missing(name: str, what: str, example: str) -> DeviceError:

@@ -8,9 +8,9 @@ from typing import Any
 
 from sproxy.checks.configs import platform
 from sproxy.checks.probes import bgp_sessions, state
-from sproxy.connections.textfsm import structure
+from sproxy.connections.drivers.textfsm import structure
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError, Rejected
+from sproxy.core.errors import DeviceError, Rejected
 
 Section = dict[str, str]
 #: A VRF, a prefix and one of its next hops.

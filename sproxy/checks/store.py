@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError, suggest
-from sproxy.files import safe_name, write_atomic
+from sproxy.core.errors import DeviceError, suggest
+from sproxy.core.files import safe_name, write_atomic
 
 VERSION = 1
 #: A full Internet table takes about a tenth of this.

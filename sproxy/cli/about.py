@@ -41,7 +41,7 @@ def help_text() -> str:
 
 
 def _describe(option: Option) -> str:
-    from sproxy.cli.output import OUTPUTTERS
+    from sproxy.output import OUTPUTTERS
 
     first_long = next(i for i, flag in enumerate(option.flags) if flag.startswith("--"))
     label = f"  {', '.join(option.flags[: first_long + 1])} {option.metavar}"

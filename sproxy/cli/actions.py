@@ -11,18 +11,18 @@ from sproxy.cli import about, process
 from sproxy.cli.grammar import FUNCTION
 from sproxy.cli.logs import Logs, logging_for
 from sproxy.cli.options import Request
-from sproxy.cli.output import Outputter, Style, outputter
 from sproxy.cli.streams import Messages, Stream, opened
-from sproxy.cli.text import clean_block
-from sproxy.errors import SproxyError, UsageError
+from sproxy.core.errors import SproxyError, UsageError
+from sproxy.output import Outputter, Style, outputter
+from sproxy.output.text import clean_block
 
 if TYPE_CHECKING:
     from sproxy.cli.report_files import ReportFiles
     from sproxy.cli.returners import Returners
-    from sproxy.client import Client, Run
     from sproxy.context import Context
-    from sproxy.events import Publish
-    from sproxy.results import Result
+    from sproxy.core.results import Result
+    from sproxy.jobs.client import Client, Run
+    from sproxy.jobs.events import Publish
 
 
 class Command:
@@ -71,8 +71,8 @@ class Command:
         return f"sproxy: unexpected {type(error).__name__}: {error}; --hard-crash shows where"
 
     def run(self) -> None:
-        from sproxy.arguments import parse_words
         from sproxy.cli.report import Report
+        from sproxy.config.arguments import parse_words
 
         request = self._request
         if len(request.words) < 2 and not request.retry_failed:
@@ -110,7 +110,7 @@ class Command:
             self._detach()
         results: Iterable[Result] = run
         if publish:
-            from sproxy.events import announced
+            from sproxy.jobs.events import announced
 
             asked = (target, request.tgt_type, args, kwargs)
             results = announced(run, publish, *asked, summary=request.summary or bool(resident))
@@ -163,7 +163,7 @@ class Command:
             self._code = process.NOT_OK
 
     def _salt_bus(self, client: Client) -> Publish:
-        from sproxy.compat.salt_host.bus import master_options, open_bus
+        from sproxy.hosts.salt.bus import master_options, open_bus
 
         return self._stack.enter_context(open_bus(master_options(client.config.folder)))
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from sproxy.cli.grammar import OPTIONS, parse
 from sproxy.cli.options import GROUPS, LOG_LEVELS, Request
-from sproxy.errors import SproxyError
+from sproxy.core.errors import SproxyError
 
 if TYPE_CHECKING:
     from sproxy.context import Context
@@ -95,7 +95,7 @@ def _sproxy(before: list[str], current: str) -> Iterable[str]:
 
 
 def _context(request: Request) -> Context:
-    from sproxy.config import load_config
+    from sproxy.config.keys import load_config
     from sproxy.context import build_context
 
     config = load_config(request.config_dir, request.settings)
@@ -134,7 +134,7 @@ def _keywords(request: Request, current: str) -> Iterable[str]:
 def _values(flag: str, before: list[str]) -> Iterable[str]:
     dest = OPTIONS[flag].dest
     if dest == "settings.output":
-        from sproxy.cli.output import OUTPUTTERS
+        from sproxy.output import OUTPUTTERS
 
         return OUTPUTTERS
     if dest == "settings.roster":

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from sproxy.cli import about, process
 from sproxy.cli.streams import Messages
-from sproxy.errors import SproxyError, UsageError, suggest_or_list
+from sproxy.core.errors import SproxyError, UsageError, suggest_or_list
 
 #: Name -> (module, summary). A module has `add_arguments(parser)` and `run(args) -> exit code`,
 #: and is imported only when chosen. `args.config_dir` holds `-c`, or None.

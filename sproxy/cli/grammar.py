@@ -14,7 +14,7 @@ from typing import Any
 
 from sproxy.cli.options import GROUPS, Option, Request
 from sproxy.cli.salt_options import NEEDLESS, REFUSED, saltfile_words
-from sproxy.errors import UsageError, suggest
+from sproxy.core.errors import UsageError, suggest
 
 OPTIONS: Mapping[str, Option] = MappingProxyType(
     {
@@ -124,7 +124,7 @@ def _options(word: str, rest: Iterator[str]) -> Iterator[tuple[str, Any]]:
 
 
 def _unknown(name: str) -> UsageError:
-    from sproxy.cli.output import OUTPUTTERS
+    from sproxy.output import OUTPUTTERS
 
     if name in ("-u", "--user"):
         return UsageError(f"there is no option {name}; set `username` in the roster or the config")

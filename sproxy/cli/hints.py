@@ -10,8 +10,8 @@ from sproxy.cli.ctl import COMMANDS
 from sproxy.cli.grammar import FUNCTION, OPTIONS
 from sproxy.cli.options import Request
 from sproxy.cli.salt_options import KEYWORDS
-from sproxy.errors import UsageError
-from sproxy.function import UnknownArgument
+from sproxy.core.errors import UsageError
+from sproxy.plugins.function import UnknownArgument
 
 
 def hint(error: UsageError, request: Request) -> str:

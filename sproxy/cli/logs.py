@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 
 from sproxy.cli.options import Request
 from sproxy.cli.streams import Messages, opened
-from sproxy.cli.text import clean_block
+from sproxy.output.text import clean_block
 
 #: These log errors about healthy devices, and faults that the results already give.
 _LIBRARIES = frozenset(

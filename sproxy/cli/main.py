@@ -11,7 +11,7 @@ from sproxy.cli import about, process
 from sproxy.cli.grammar import parse
 from sproxy.cli.options import Request
 from sproxy.cli.streams import Messages, reserved_stdout
-from sproxy.errors import SproxyError
+from sproxy.core.errors import SproxyError
 
 
 def main() -> NoReturn:
@@ -38,7 +38,7 @@ def perform(read_request: Callable[[], Request]) -> int:
                 stdout.write(text())
                 code = process.OK
             elif request.warm and not request.resident:
-                from sproxy.service.warm import client
+                from sproxy.cli.warm import client
 
                 code = client.run(request, stdout, messages)
             else:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sproxy.service.warm.worker import Resident
+    from sproxy.cli.warm.worker import Resident
 
 LOG_LEVELS = (
     "quiet", "critical", "error", "warning", "info", "profile", "debug", "trace", "garbage", "all",

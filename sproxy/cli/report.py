@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 
 from sproxy.cli.options import Request
-from sproxy.cli.output import Outputter
 from sproxy.cli.progress import Progress
 from sproxy.cli.streams import Messages, Stream
-from sproxy.cli.text import clean_line
-from sproxy.drift import changed
-from sproxy.results import Result, Status
+from sproxy.core.drift import changed
+from sproxy.core.results import Result, Status
+from sproxy.output import Outputter
+from sproxy.output.text import clean_line
 
 _MAX_NAMES = 10
 

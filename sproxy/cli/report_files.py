@@ -11,11 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from sproxy.cli.options import STANDARD_OUTPUT
-from sproxy.cli.output import Outputter, Style, outputter
 from sproxy.cli.streams import Messages
-from sproxy.errors import UsageError
-from sproxy.redaction import masked
-from sproxy.results import Result
+from sproxy.core.errors import UsageError
+from sproxy.core.results import Result
+from sproxy.jobs.redaction import masked
+from sproxy.output import Outputter, Style, outputter
 
 
 class ReportFiles:

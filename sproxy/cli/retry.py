@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from sproxy.arguments import parse_words
 from sproxy.cli.grammar import FUNCTION
-from sproxy.errors import UsageError, first_few, in_doubt
-from sproxy.history.reading import History
+from sproxy.config.arguments import parse_words
+from sproxy.core.errors import UsageError, first_few, in_doubt
+from sproxy.jobs.history.reading import History
 
 if TYPE_CHECKING:
     from sproxy.cli.options import Request
     from sproxy.context import Context
-    from sproxy.results import Result
+    from sproxy.core.results import Result
 
 _MAX_NAMES = 10
 _CUT_OFF = re.compile(r"(interrupted|closed the connection) while")

@@ -15,18 +15,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from sproxy.arguments import parse_words
-from sproxy.errors import UsageError, suggest
-from sproxy.execution import describe
-from sproxy.redaction import masked, redact_given
-from sproxy.results import Result, printed
+from sproxy.config.arguments import parse_words
+from sproxy.core.errors import UsageError, suggest
+from sproxy.core.results import Result, printed
+from sproxy.jobs.execution import describe
+from sproxy.jobs.redaction import masked, redact_given
 from sproxy_runners.local.pipe import Pipe
 
 if TYPE_CHECKING:
     from sproxy.cli.options import Request
-    from sproxy.client import Run
     from sproxy.context import Context
-    from sproxy.function import Function
+    from sproxy.jobs.client import Run
+    from sproxy.plugins.function import Function
 
 log = logging.getLogger("sproxy")
 #: A returner that misses its deadline this often gets no more results.

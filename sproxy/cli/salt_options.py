@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from sproxy.cli.options import Option
-from sproxy.errors import ConfigError
+from sproxy.core.errors import ConfigError
 
 
 def _needless(why: str, *usages: str) -> tuple[Option, ...]:
@@ -97,7 +97,7 @@ _SALTFILE_KEYS = (
 
 def saltfile_words(path: str) -> list[str]:
     """The options that a Saltfile's `salt-sproxy:` or `sproxy:` section stands for."""
-    from sproxy.yamlio import load_yaml, read_text
+    from sproxy.config.yamlio import load_yaml, read_text
 
     data = load_yaml(read_text(Path(path)), path)
     section = data.get("sproxy", data.get("salt-sproxy")) if isinstance(data, dict) else None

@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from sproxy.arguments import parse_words
 from sproxy.cli.logs import Logs
 from sproxy.cli.options import Request
 from sproxy.cli.streams import Messages
-from sproxy.client import Client
+from sproxy.config.arguments import parse_words
 from sproxy.context import Context
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
+from sproxy.jobs.client import Client
 
 if TYPE_CHECKING:
-    from sproxy.config import Config
+    from sproxy.config.keys import Config
     from sproxy.connections.pool import Pool
 
 _FOLDER_FLAGS = {

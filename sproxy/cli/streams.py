@@ -10,8 +10,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
-from sproxy.cli.text import clean_block
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
+from sproxy.output.text import clean_block
 
 ERASE_LINE = "\r\x1b[K"
 

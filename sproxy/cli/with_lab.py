@@ -8,10 +8,10 @@ from typing import Any
 
 from sproxy.cli.options import Request
 from sproxy.cli.streams import Messages
-from sproxy.config import Config, load_config
-from sproxy.configfolder import find_folder
+from sproxy.config.folder import find_folder
+from sproxy.config.keys import Config, load_config
 from sproxy.context import Context
-from sproxy.errors import ConfigError
+from sproxy.core.errors import ConfigError
 from sproxy.lab import standins
 from sproxy.lab.process import lab_folder
 

@@ -10,13 +10,13 @@ import time
 from collections.abc import Callable, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sproxy.compat.queues import take
-from sproxy.errors import AuthFailed, DeviceError, cannot_import
+from sproxy.core.errors import AuthFailed, DeviceError, cannot_import
+from sproxy.core.queues import take
 
 if TYPE_CHECKING:
-    from sproxy.connections.hub import Hub
-    from sproxy.connections.transcript import Transcript
-    from sproxy.settings import Settings
+    from sproxy.config.settings import Settings
+    from sproxy.connections.terminal.transcript import Transcript
+    from sproxy.connections.transport.loop import Hub
 
 T = TypeVar("T")
 
@@ -68,7 +68,7 @@ class Link:
     def configure(self, settings: Settings) -> None:
         self.__dict__.setdefault("settings", settings)
         if self.hub.ctx.config.session_log and self._transcript is None:
-            from sproxy.connections.transcript import Transcript
+            from sproxy.connections.terminal.transcript import Transcript
 
             self._transcript = Transcript(self.hub.ctx, self.name)
 
@@ -136,17 +136,17 @@ class Link:
             other.close()
 
     def napalm(self) -> Any:
-        from sproxy.connections import napalm
+        from sproxy.connections.drivers import napalm
 
         return self.session("napalm", lambda: napalm.open_driver(self))
 
     def netmiko(self) -> Any:
-        from sproxy.connections import napalm
+        from sproxy.connections.drivers import napalm
 
         return self.session("netmiko", lambda: napalm.open_netmiko(self))
 
     def unix(self) -> Any:
-        from sproxy.connections import unix
+        from sproxy.connections.transport import unix
 
         return self.session("unix", lambda: unix.connect(self))
 
@@ -204,7 +204,7 @@ class Link:
             self.deadline -= max(_IMPORT_ALLOWANCE - (time.monotonic() - began), 0.0)
 
     def load_ssh(self) -> None:
-        self.load("asyncssh", lambda: importlib.import_module("sproxy.connections.ssh"))
+        self.load("asyncssh", lambda: importlib.import_module("sproxy.connections.transport.ssh"))
 
     @contextlib.contextmanager
     def within(self, seconds: float | None) -> Iterator[None]:

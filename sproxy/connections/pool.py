@@ -14,18 +14,18 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from sproxy.connections.hub import Hub
 from sproxy.connections.link import Link
-from sproxy.connections.logins import LoginGuard
 from sproxy.connections.reuse import Handle, Login, only_reads
-from sproxy.errors import DeviceError
+from sproxy.connections.transport.logins import LoginGuard
+from sproxy.connections.transport.loop import Hub
+from sproxy.core.errors import DeviceError
 
 if TYPE_CHECKING:
     import asyncio
 
+    from sproxy.config.settings import Settings
     from sproxy.context import Context
-    from sproxy.function import Call
-    from sproxy.settings import Settings
+    from sproxy.plugins.function import Call
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from sproxy.errors import DryRun
+from sproxy.core.errors import DryRun
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link

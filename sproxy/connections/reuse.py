@@ -9,14 +9,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sproxy.compat.drivers import forget_facts
+from sproxy.connections.drivers.api_patches import forget_facts
 from sproxy.connections.readonly import is_read_only
-from sproxy.errors import DeviceError
+from sproxy.core.errors import DeviceError
 
 if TYPE_CHECKING:
-    from sproxy.connections.known_hosts import KnownHosts
     from sproxy.connections.link import Link
-    from sproxy.function import Call
+    from sproxy.connections.transport.known_hosts import KnownHosts
+    from sproxy.plugins.function import Call
 
 #: What a link holds for sessions on our own SSH layer. Nothing else can be checked.
 _KINDS = re.compile(r"(?:endpoint|ssh)\d*|terminal|cli|netconf|napalm|netmiko|unix")
@@ -96,7 +96,7 @@ class Login:
         cli, netconf, unix = map(self.handle._sessions.get, ("cli", "netconf", "unix"))
         with contextlib.suppress(DeviceError):
             if unix is not None:
-                from sproxy.compat.asyncssh import answers
+                from sproxy.connections.transport.asyncssh_patches import answers
 
                 return bool(self.handle.wait(answers(unix, patience)))
             if cli is not None:

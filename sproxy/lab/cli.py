@@ -19,7 +19,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sproxy.errors import SproxyError, UsageError, suggest
+from sproxy.core.errors import SproxyError, UsageError, suggest
 from sproxy.lab.faults import Faults, fault_names
 from sproxy.lab.platforms import THREE_VENDORS
 

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from sproxy.errors import UsageError, suggest_or_list
+from sproxy.core.errors import UsageError, suggest_or_list
 
 MAX_REPLY_MB = 500
 

@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
 
 MARK = "# Written by the sproxy lab, which overwrites this file whenever it starts.\n"
 _SETTINGS = "roster: file\nroster_file: roster\ncachedir: cache\n"

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sproxy.errors import UsageError, suggest_or_list
+from sproxy.core.errors import UsageError, suggest_or_list
 from sproxy.lab import folder, topology
 from sproxy.lab.device import LabDevice
 from sproxy.lab.platforms import PLATFORMS

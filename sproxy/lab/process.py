@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
 
 READY = "ready"
 STOP_TIMEOUT = 5

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import os
     from collections.abc import Callable, Iterator, Mapping
 
-    from sproxy.client import Client
+    from sproxy.jobs.client import Client
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def sproxy_lab() -> Iterator[Callable[..., Client]]:
             devices: Mapping[str, Any] | None = None,
             **settings: Any,
         ) -> Client:
-            from sproxy.client import Client
+            from sproxy.jobs.client import Client
             from sproxy.lab import standins
             from sproxy.lab.process import lab_folder
 

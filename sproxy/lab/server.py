@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
 from sproxy.lab.ssh import SshService
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from sproxy.compat.asyncssh import asyncssh, hush, server_options
+from sproxy.connections.transport.asyncssh_patches import asyncssh, hush, server_options
 
 if TYPE_CHECKING:
     from sproxy.lab.device import LabDevice

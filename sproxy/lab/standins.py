@@ -14,13 +14,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sproxy.config import Config
+from sproxy.config.keys import Config
+from sproxy.config.settings import proxytype_of
+from sproxy.config.yamlio import load_yaml, read_text
 from sproxy.context import Context, build_context
-from sproxy.device import Device
-from sproxy.errors import SproxyError
+from sproxy.core.device import Device
+from sproxy.core.errors import SproxyError
 from sproxy.lab.process import lab_folder
-from sproxy.settings import proxytype_of
-from sproxy.yamlio import load_yaml, read_text
 
 Entry = dict[str, Any]
 

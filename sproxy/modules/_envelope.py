@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec
 
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError, SproxyError
-from sproxy.execution import describe
-from sproxy.function import read_only
+from sproxy.core.errors import DeviceError, SproxyError
+from sproxy.jobs.execution import describe
+from sproxy.plugins.function import read_only
 
 P = ParamSpec("P")
 Envelope = dict[str, Any]

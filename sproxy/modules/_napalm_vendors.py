@@ -7,11 +7,11 @@ import re
 from typing import Any
 
 from sproxy.connections import readonly
-from sproxy.connections.shell import one_line
-from sproxy.connections.verdict import judge
-from sproxy.connections.watched import sending, uncertain
+from sproxy.connections.guard import sending, uncertain
+from sproxy.connections.terminal.shell import one_line
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError, Rejected
+from sproxy.core.errors import DeviceError, Rejected
+from sproxy.platforms.verdict import judge
 
 #: pyeapi drops any other keyword unseen.
 _PYEAPI_OPTIONS = (

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError, SproxyError, UsageError
+from sproxy.core.errors import DeviceError, SproxyError, UsageError
 from sproxy.modules._envelope import Envelope, enveloped
 
 _NOTHING_LOADED = (
@@ -30,7 +30,7 @@ def load(ctx: DeviceContext, source: Callable[[], str], **options: Any) -> Envel
 
 
 def load_snippet(ctx: DeviceContext, kind: str, test: bool, commit: bool, **asked: Any) -> Envelope:
-    from sproxy.changes import snippets
+    from sproxy.platforms import snippets
 
     def source() -> str:
         if not any(asked.values()):
@@ -180,20 +180,20 @@ def discard_config(ctx: DeviceContext) -> None:
 
 def rollback(ctx: DeviceContext) -> Envelope:
     """Take back the last change, in this job or a later one. With test=true, show the diff."""
-    from sproxy.changes import later
+    from sproxy.changes import settle as later
 
     return later.rollback(ctx)
 
 
 def confirm_commit(ctx: DeviceContext, jid: str | None = None) -> Envelope:
     """Keep a change that was made with revert_in. `jid` is its commit_id, and is optional."""
-    from sproxy.changes import later
+    from sproxy.changes import settle as later
 
     return later.confirm(ctx, jid)
 
 
 def cancel_commit(ctx: DeviceContext, jid: str | None = None) -> Envelope:
     """Revert a change made with revert_in, or drop a scheduled one. `jid` is its commit_id."""
-    from sproxy.changes import later
+    from sproxy.changes import settle as later
 
     return later.cancel(ctx, jid)

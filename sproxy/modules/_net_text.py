@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError
-from sproxy.files import safe_name, write_atomic
+from sproxy.core.errors import DeviceError
+from sproxy.core.files import safe_name, write_atomic
 from sproxy.modules._envelope import Envelope, Noted, enveloped
 from sproxy.modules._net_changes import load
 
@@ -100,7 +100,7 @@ def replace_pattern(
 
         sproxy router1 net.replace_pattern OLD-POLICY NEW-POLICY test=true
     """
-    from sproxy.changes import edits
+    from sproxy.configtree import edits
 
     if search_only:
         search = edits.compiled(pattern, flags).search
@@ -136,7 +136,7 @@ def blockreplace(
 
         sproxy router1 net.blockreplace 'access-list standard MGMT' '!' ' permit 192.0.2.7'
     """
-    from sproxy.changes import edits
+    from sproxy.configtree import edits
 
     def change(text: str) -> str:
         absent = (append_if_not_found, prepend_if_not_found)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError, UsageError
+from sproxy.core.errors import DeviceError, UsageError
 
 
 def send_config(
@@ -31,7 +31,7 @@ def send_config(
         sproxy router1 netmiko.send_config config_commands='[ntp server 192.0.2.1]'
     """
     from sproxy.changes import engine, sources
-    from sproxy.changes.cli import Unreadable
+    from sproxy.changes.backends.cli import Unreadable
 
     if (config_file is None) == (config_commands is None):
         raise UsageError("give either config_file or config_commands")
@@ -67,7 +67,7 @@ def send_config(
 
 def _send_blind(ctx: DeviceContext, text: str, commit: bool, save: bool) -> str:
     """For a platform whose config cannot be read: stop at a rejection, and say what is left."""
-    from sproxy.connections.verdict import refusal
+    from sproxy.platforms.verdict import refusal
 
     session, output = ctx.netmiko, ""
     lines = [line for line in text.splitlines() if line.strip()]

@@ -9,8 +9,8 @@ from sproxy.checks import compliance, lines, probes
 from sproxy.checks.expected import CHECKS, expectations, planned
 from sproxy.checks.verdict import Probe, Verdict, cases_of, converge, verdict
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError
-from sproxy.function import read_only
+from sproxy.core.errors import DeviceError
+from sproxy.plugins.function import read_only
 
 _BUILDERS: tuple[tuple[str, Callable[..., Probe]], ...] = (
     ("interfaces", probes.interfaces),

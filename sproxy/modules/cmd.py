@@ -5,9 +5,9 @@ from __future__ import annotations
 import shlex
 from typing import Any
 
-from sproxy.connections.unix import execute
+from sproxy.connections.transport.unix import execute
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError
+from sproxy.core.errors import DeviceError
 
 
 def run_all(

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from sproxy.config.options import Options
 from sproxy.context import DeviceContext
-from sproxy.data import MISSING, deep_merge, lookup
-from sproxy.errors import UsageError
-from sproxy.function import masked, read_only
-from sproxy.options import Options
+from sproxy.core.data import MISSING, deep_merge, lookup
+from sproxy.core.errors import UsageError
+from sproxy.plugins.function import masked, read_only
 
 
 @read_only

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from sproxy.errors import DeviceError
-from sproxy.execution import plain
-from sproxy.function import trait
-from sproxy.redaction import redact
+from sproxy.core.errors import DeviceError
+from sproxy.jobs.execution import plain
+from sproxy.jobs.redaction import redact
+from sproxy.plugins.function import trait
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
@@ -30,7 +30,7 @@ def send(ctx: DeviceContext, tag: str, data: Any = None, **kwargs: Any) -> bool:
     elif ctx.publish is not None:
         ctx.publish(tag, payload, ctx.name)
     else:
-        from sproxy.resident.wire import ask
+        from sproxy.ipc.wire import ask
 
         ask(ctx.config.folder, "publish", tag=tag, id=ctx.name, data=payload)
     return True

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.data import MISSING, deep_merge, lookup
-from sproxy.function import masked, read_only
+from sproxy.core.data import MISSING, deep_merge, lookup
+from sproxy.plugins.function import masked, read_only
 
 
 @read_only

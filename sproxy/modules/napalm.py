@@ -6,7 +6,7 @@ from typing import Any
 
 from sproxy.checks.compliance import compliance_report
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError, suggest
+from sproxy.core.errors import DeviceError, suggest
 from sproxy.modules._envelope import enveloped, getter
 from sproxy.modules._napalm_vendors import junos_cli, junos_rpc, pyeapi_run_commands
 

@@ -7,13 +7,11 @@ import re
 from typing import Any
 
 from sproxy.checks.backup import backup
-from sproxy.connections.arp import arp_table
-from sproxy.connections.shell import one_line
-from sproxy.connections.textfsm import structure
-from sproxy.connections.verdict import judge
+from sproxy.connections.drivers.arp import arp_table
+from sproxy.connections.drivers.textfsm import structure
+from sproxy.connections.terminal.shell import one_line
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError
-from sproxy.function import read_only
+from sproxy.core.errors import DeviceError
 from sproxy.modules._envelope import Noted, enveloped, getter, given
 from sproxy.modules._net_changes import (
     cancel_commit,
@@ -26,6 +24,8 @@ from sproxy.modules._net_changes import (
     rollback,
 )
 from sproxy.modules._net_text import blockreplace, replace_pattern, save_config
+from sproxy.platforms.verdict import judge
+from sproxy.plugins.function import read_only
 
 __all__ = [
     "backup",
@@ -135,7 +135,7 @@ def cli(
 
 
 def _parse(ctx: DeviceContext, command: str, output: str, template: str | None) -> Any:
-    from sproxy.connections.napalm import DEVICE_TYPES
+    from sproxy.connections.drivers.napalm import DEVICE_TYPES
 
     platform = ctx.settings.device_type or DEVICE_TYPES.get(ctx.settings.driver, "")
     path = template and str(ctx.templates.find(template))

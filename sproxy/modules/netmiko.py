@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError, suggest
+from sproxy.core.errors import DeviceError, suggest
 from sproxy.modules._envelope import given
 from sproxy.modules._netmiko_changes import commit, send_config
 

@@ -8,8 +8,8 @@ from importlib import import_module
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError, suggest
-from sproxy.extensions.importer import UTILS
+from sproxy.core.errors import DeviceError, suggest
+from sproxy.plugins.importer import UTILS
 
 _PACKAGES = {"napalm": "nornir_napalm.plugins.tasks", "netmiko": "nornir_netmiko.tasks"}
 #: Keywords that Nornir takes for itself.
@@ -30,7 +30,7 @@ def task(ctx: DeviceContext, task: Any, dry_run: bool = False, **kwargs: Any) ->
     kwargs.pop("test", None)
 
     def load() -> tuple[Any, Any]:
-        return import_module("sproxy.compat.nornir.task"), _find(ctx, task)
+        return import_module("sproxy.hosts.nornir.task"), _find(ctx, task)
 
     # The import is slow, and is not the device's time.
     shim, func = ctx.link.load(f"the task {task}", load) if ctx.can_connect else load()

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.data import deep_merge, joined, lookup
-from sproxy.errors import DeviceError
-from sproxy.function import masked, read_only
+from sproxy.core.data import deep_merge, joined, lookup
+from sproxy.core.errors import DeviceError
+from sproxy.plugins.function import masked, read_only
 
 
 @read_only

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError
+from sproxy.core.errors import DeviceError
 from sproxy.modules._envelope import getter, given
 
 

@@ -13,8 +13,8 @@ from sproxy.checks.sections import READERS, USUAL, differences
 from sproxy.checks.store import Snapshot, Store
 from sproxy.checks.verdict import Case, Verdict, attempt, case, converge, verdict
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError, first_few, suggest_or_list
-from sproxy.function import offline, read_only
+from sproxy.core.errors import DeviceError, first_few, suggest_or_list
+from sproxy.plugins.function import offline, read_only
 
 #: How many items a section's case and its comment show. `differences` has them all.
 _SHOWN, _NAMED = 50, 3

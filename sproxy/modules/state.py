@@ -7,13 +7,13 @@ from collections.abc import Callable
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.data import deep_merge
-from sproxy.errors import ConfigError, UsageError, suggest
-from sproxy.function import masked, read_only
-from sproxy.states._compile import compile_steps, guarded, prepare
-from sproxy.states._executor import Executor
-from sproxy.states._model import Invalid, Problems, Step
-from sproxy.states._sls import Declaration, Tree, top_names
+from sproxy.core.data import deep_merge
+from sproxy.core.errors import ConfigError, UsageError, suggest
+from sproxy.plugins.function import masked, read_only
+from sproxy.states.engine.compile import compile_steps, guarded, prepare
+from sproxy.states.engine.executor import Executor
+from sproxy.states.engine.model import Invalid, Problems, Step
+from sproxy.states.engine.sls import Declaration, Tree, top_names
 
 Names = str | list[str] | None
 _Read = Callable[[Tree], list[Declaration]]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.function import Function, offline
+from sproxy.plugins.function import Function, offline
 
 
 def _matching(ctx: DeviceContext, names: tuple[str, ...]) -> dict[str, Function]:

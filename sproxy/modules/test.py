@@ -7,8 +7,8 @@ from typing import Any
 
 import sproxy
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError
-from sproxy.function import offline, read_only
+from sproxy.core.errors import DeviceError
+from sproxy.plugins.function import offline, read_only
 
 
 @read_only
@@ -16,7 +16,7 @@ def ping(ctx: DeviceContext) -> bool:
     """Log in, and return true. A dummy device, or any with --no-connect, needs no login."""
     kind = ctx.settings.proxytype if ctx.can_connect else "dummy"
     if kind == "ssh":
-        from sproxy.connections.unix import log_in
+        from sproxy.connections.transport.unix import log_in
 
         log_in(ctx.link)
     elif kind != "dummy":

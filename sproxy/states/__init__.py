@@ -1,1 +1,1 @@
-"""The built-in states and, in the files that start with `_`, what compiles and runs all states."""
+"""The built-in states. `engine` compiles and runs all states."""

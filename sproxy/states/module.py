@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.errors import UsageError
-from sproxy.function import Call, trait
-from sproxy.results import failure
-from sproxy.states._model import Outcome, outcome
+from sproxy.core.errors import UsageError
+from sproxy.core.results import failure
+from sproxy.plugins.function import Call, trait
+from sproxy.states.engine.model import Outcome, outcome
 
 
 def _calls(ctx: DeviceContext, written: Mapping[str, Any]) -> list[Call]:

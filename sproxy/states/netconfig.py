@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.errors import DeviceError, UsageError
-from sproxy.files import write_atomic
-from sproxy.function import Call, trait
-from sproxy.states._candidate import Candidate, Piece, config_state, from_envelope, pending
-from sproxy.states._model import Outcome, outcome
+from sproxy.core.errors import DeviceError, UsageError
+from sproxy.core.files import write_atomic
+from sproxy.plugins.function import Call, trait
+from sproxy.states.engine.candidate import Candidate, Piece, config_state, from_envelope, pending
+from sproxy.states.engine.model import Outcome, outcome
 
 
 @config_state
@@ -44,7 +44,7 @@ def managed(
 ) -> Candidate:
     """Load a template, with the arguments of `net.load_template`. Others are its variables."""
     from sproxy.changes import request, sources
-    from sproxy.changes.text import check_replacement
+    from sproxy.configtree.text import check_replacement
 
     request.schedule(ctx, commit_in=commit_in, commit_at=commit_at, revert_at=revert_at)
     if verify is not None:
@@ -70,7 +70,7 @@ def _converted(call: Call) -> Mapping[str, Any]:
 
 
 def _check_pattern(ctx: DeviceContext, args: Mapping[str, Any]) -> None:
-    from sproxy.changes import edits
+    from sproxy.configtree import edits
 
     own = {key: value for key, value in args.items() if key != "name"}
     given = _converted(ctx.loader.function("net.replace_pattern").bind((), own))
@@ -122,7 +122,7 @@ def saved(
     create: bool = True,
 ) -> Outcome:
     """Keep a copy of the running or startup config in the file `name`, on this machine."""
-    from sproxy.changes.backend import text_diff
+    from sproxy.changes.backends.base import text_diff
     from sproxy.checks.configs import read_whole
 
     path = Path(name).expanduser().resolve()

@@ -7,8 +7,8 @@ import re
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.errors import UsageError
-from sproxy.states._candidate import Candidate, Piece, config_state
+from sproxy.core.errors import UsageError
+from sproxy.states.engine.candidate import Candidate, Piece, config_state
 
 #: On these, the getters are no guide: IOS lists its servers as peers too, and EOS lists no peers.
 _READ_AS_TEXT = ("ios", "eos", "nxos")
@@ -18,7 +18,7 @@ _LINE = re.compile(r"^ntp (server|peer) (?:vrf \S+ )?(?:ip |ipv6 )?(\S+)", re.MU
 @config_state
 def managed(ctx: DeviceContext, name: str, peers: Any = None, servers: Any = None) -> Candidate:
     """Make the peers and the servers exactly these. A list that is not given is left alone."""
-    from sproxy.changes import snippets
+    from sproxy.platforms import snippets
 
     lists = {"servers": servers, "peers": peers}
     wanted = {kind: _hosts(hosts, kind) for kind, hosts in lists.items() if hosts is not None}
@@ -58,7 +58,8 @@ def _canonical(host: str) -> str:
 
 def _present(ctx: DeviceContext, kinds: list[str]) -> dict[str, list[tuple[str, str]]]:
     """The configured hosts of each kind, each with the line that removes it."""
-    from sproxy.changes import dialects, engine, snippets
+    from sproxy.changes import engine
+    from sproxy.platforms import dialects, snippets
 
     if dialects.dialect_of(ctx.settings).name in _READ_AS_TEXT:
         lines = list(_LINE.finditer(engine.read_config(ctx)))

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.errors import UsageError
-from sproxy.states._candidate import Candidate, Piece, config_state
+from sproxy.core.errors import UsageError
+from sproxy.states.engine.candidate import Candidate, Piece, config_state
 
 _TEXTS = ("chassis_id", "contact", "location")
 _READS = r"\bsnmp(-server)?\b[ \t]*(community|contact|location|chassis|[{>\"]|$)"
@@ -23,7 +23,7 @@ def managed(ctx: DeviceContext, name: str, config: Any = None, defaults: Any = N
 
     A key that is not given is left alone. An empty contact or location is removed.
     """
-    from sproxy.changes import snippets
+    from sproxy.platforms import snippets
 
     if not (isinstance(config, dict | None) and isinstance(defaults, dict | None)):
         raise UsageError("config and defaults must be maps, such as {location: lon}")

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.errors import UsageError
-from sproxy.states._candidate import Candidate, Piece, config_state
+from sproxy.core.errors import UsageError
+from sproxy.states.engine.candidate import Candidate, Piece, config_state
 
 _READS = r"\b(username|login\s*[{>\"]|system login)"
 
@@ -19,7 +19,7 @@ def managed(ctx: DeviceContext, name: str, users: Any = None, defaults: Any = No
     Each has any of level, role, password (a hash) and sshkeys; what is not given is left alone.
     The account that sproxy logs in with, and Junos's root, are never removed.
     """
-    from sproxy.changes import dialects, snippets
+    from sproxy.platforms import dialects, snippets
 
     if not (isinstance(users, dict | None) and isinstance(defaults, dict | None)):
         raise UsageError("users and defaults must be maps, from each name to its details")
@@ -57,7 +57,7 @@ def managed(ctx: DeviceContext, name: str, users: Any = None, defaults: Any = No
 
 
 def _keys(details: Mapping[str, Any]) -> list[str]:
-    from sproxy.changes.snippets import ssh_keys
+    from sproxy.platforms.snippets import ssh_keys
 
     return sorted(ssh_keys(details))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sproxy.context import DeviceContext
-from sproxy.states._model import Outcome, outcome
+from sproxy.states.engine.model import Outcome, outcome
 
 
 def nop(ctx: DeviceContext, name: str) -> Outcome:

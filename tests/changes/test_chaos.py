@@ -15,7 +15,7 @@ import time
 import pytest
 
 from sproxy import Client
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
 from sproxy.lab import Lab
 from sproxy.lab.eos.eapi import _Http
 from sproxy.lab.ios.system import Interrupted

@@ -4,13 +4,14 @@ import random
 
 import pytest
 
-from sproxy.changes import tree, undo
-from sproxy.changes.dialects import EOS, IOS, Dialect, dialect_of
-from sproxy.changes.eos import session_commands
-from sproxy.changes.predict import Prediction
-from sproxy.changes.text import Refused, checked
+from sproxy.changes.backends.eos import session_commands
+from sproxy.config.settings import Settings
+from sproxy.configtree import remediation as undo
+from sproxy.configtree import tree
+from sproxy.configtree.predict import Prediction
+from sproxy.configtree.text import Refused, checked
 from sproxy.connections.readonly import is_read_only
-from sproxy.settings import Settings
+from sproxy.platforms.dialects import EOS, IOS, Dialect, dialect_of
 from tests.conftest import SHARED
 
 PIECES = (

@@ -2,9 +2,9 @@
 
 import pytest
 
-from sproxy.changes import tree
-from sproxy.changes.dialects import EOS, IOS
-from sproxy.changes.spelling import sections
+from sproxy.configtree import tree
+from sproxy.configtree.abbreviations import sections
+from sproxy.platforms.dialects import EOS, IOS
 from tests.changes.test_computing import predicted
 
 TEXT = """vlan 10,30-32

@@ -9,8 +9,8 @@ import pytest
 
 from sproxy import Client
 from sproxy.checks.configs import cut_off, steady
-from sproxy.checks.sanitize import sanitized
-from sproxy.connections.napalm import DEVICE_TYPES
+from sproxy.connections.drivers.napalm import DEVICE_TYPES
+from sproxy.platforms.sanitize import sanitized
 from tests.conftest import SHARED
 
 

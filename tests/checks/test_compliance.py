@@ -8,7 +8,7 @@ import pytest
 from napalm.base import validate
 
 from sproxy.checks.compliance import compare
-from sproxy.redaction import masked
+from sproxy.jobs.redaction import masked
 
 FILE = """\
 - get_facts:

@@ -114,7 +114,7 @@ def test_the_fixture(pytester):
         import sproxy
 
         def test_nothing_heavy_is_imported_until_it_is_used():
-            assert not {"sproxy.client", "yaml", "asyncssh", "napalm"} & set(sys.modules)
+            assert not {"sproxy.jobs.client", "yaml", "asyncssh", "napalm"} & set(sys.modules)
 
         @pytest.mark.parametrize("again", [1, 2])
         def test_changes_last_for_one_test(sproxy_lab, again):

@@ -8,10 +8,10 @@ import pytest
 
 from sproxy import Client
 from sproxy.cli import ctl
-from sproxy.cli.output.findings import finding
+from sproxy.jobs.redaction import masked
 from sproxy.lab import Lab
 from sproxy.lab.platforms import THREE_VENDORS
-from sproxy.redaction import masked
+from sproxy.output.findings import finding
 
 #: Both ends are marked, so that any encoding of the middle is found.
 AWKWARD = "Zq9a\"'\\%\xe9<&/Zq9b"

@@ -9,8 +9,8 @@ from sproxy.cli import about
 from sproxy.cli.actions import Command
 from sproxy.cli.grammar import OPTIONS, parse
 from sproxy.cli.options import Request
-from sproxy.config import KEYS
-from sproxy.errors import UsageError
+from sproxy.config.keys import KEYS
+from sproxy.core.errors import UsageError
 
 # Every option of salt-sproxy 2023.8.0. A trailing = marks one that takes a value.
 WORKS = """

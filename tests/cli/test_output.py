@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from sproxy.cli.output import OUTPUTTERS, Style, outputter
-from sproxy.results import Result, Status
+from sproxy.core.results import Result, Status
+from sproxy.output import OUTPUTTERS, Style, outputter
 
 CASES = json.loads((Path(__file__).parents[1] / "data/salt/output.json").read_text("utf-8"))
 CONTROLS = "\x00\x07\x08\x0b\x1b\r\x7f\x85\x9b\u061c\u200f\u2028\u202e\u2066"
@@ -175,7 +175,7 @@ def test_one_long_cell_does_not_widen_every_row():
 
 
 def test_tables_are_indented_as_the_standard_library_does():
-    from sproxy.cli.output.as_json import Json
+    from sproxy.output.as_json import Json
 
     cells = ["},\n{", '"', "é", 1, 1.5, None, True, [], {"a": 1}]
     for seed in range(200):

@@ -4,7 +4,7 @@ import pytest
 
 from sproxy import Client
 from sproxy.cli import ctl
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
 from sproxy.lab import Lab
 
 

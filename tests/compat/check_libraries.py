@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sproxy.compat.queues import take
+from sproxy.core.queues import take
 
 NTP = "ntp server 192.0.2.77"
 TRANSPORTS = {"fast": {}, "stock": {"fast": False}}

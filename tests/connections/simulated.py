@@ -8,10 +8,10 @@ from collections import deque
 from types import SimpleNamespace
 from unittest import mock
 
-from sproxy.connections import netmiko
-from sproxy.connections.screen import render
-from sproxy.connections.stream import ConnectionLost
-from sproxy.errors import DeviceError
+from sproxy.connections.drivers import netmiko
+from sproxy.connections.terminal.screen import render
+from sproxy.connections.transport.stream import ConnectionLost
+from sproxy.core.errors import DeviceError
 
 PROMPTS = {
     "cisco_ios": "{}#",

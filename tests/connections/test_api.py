@@ -13,8 +13,8 @@ from jnpr.junos.utils.ssh_client import open_ssh_client
 from jnpr.junos.utils.start_shell import StartShell
 from lxml import etree
 
-from sproxy.connections.netconf import Frames
-from sproxy.errors import DeviceError, DryRun
+from sproxy.connections.drivers.netconf import Frames
+from sproxy.core.errors import DeviceError, DryRun
 from tests.lab.helpers import eventually
 
 BOTH = pytest.mark.parametrize("driver", ["junos", "eos"])
@@ -125,7 +125,7 @@ def test_a_wrong_password_locks_nobody_out(network, driver):
 
 
 def test_login_rate_counts_logins_and_not_requests(one, monkeypatch):
-    from sproxy.connections.hub import Hub
+    from sproxy.connections.transport.loop import Hub
 
     turns = []
     monkeypatch.setattr(Hub, "login_delay", lambda hub: turns.append(hub) or 0)

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from sproxy import Client, DeviceError
-from sproxy.connections.hub import Hub
+from sproxy.connections.transport.loop import Hub
 
 
 @pytest.fixture

@@ -234,7 +234,7 @@ def test_every_netmiko_platform_fits_on_our_transport():
     from netmiko import BaseConnection
     from netmiko.ssh_dispatcher import CLASS_MAPPER
 
-    from sproxy.connections.netmiko import Carried, carried
+    from sproxy.connections.drivers.netmiko import Carried, carried
 
     for name, platform in CLASS_MAPPER.items():
         if "serial" not in name:

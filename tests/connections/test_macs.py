@@ -1,6 +1,6 @@
 import random
 
-from sproxy.compat.napalm import driver_class
+from sproxy.connections.drivers.napalm_patches import driver_class
 
 
 def test_the_quick_spelling_of_a_mac_address_is_napalms():

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from sproxy.connections.screen import Screen, render
-from sproxy.connections.shell import Shell
-from sproxy.connections.verdict import refusal
-from sproxy.errors import DeviceError
+from sproxy.connections.terminal.screen import Screen, render
+from sproxy.connections.terminal.shell import Shell
+from sproxy.core.errors import DeviceError
+from sproxy.platforms.verdict import refusal
 
 LOG = "*Mar  1 00:00:01.123: %LINK-3-UPDOWN: Interface Gi0/1, changed state to up"
 

@@ -6,9 +6,9 @@ import subprocess
 import pytest
 
 from sproxy import Client
-from sproxy.connections.endpoint import endpoint_of
-from sproxy.errors import DeviceError
-from sproxy.settings import Settings
+from sproxy.config.settings import Settings
+from sproxy.connections.transport.endpoint import endpoint_of
+from sproxy.core.errors import DeviceError
 from tests.conftest import program
 
 CONFIGS = {

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from sproxy.errors import DeviceError
+from sproxy.core.errors import DeviceError
 from tests.connections.simulated import LOG, LONG, PROMPTS, Device, connect, trial, virtual_time
 
 TRAITS = [

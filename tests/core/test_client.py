@@ -11,7 +11,7 @@ import pytest
 
 import sproxy
 from sproxy import Client, DeviceError, JobFailed, UsageError
-from sproxy.arguments import parse_words
+from sproxy.config.arguments import parse_words
 
 DUMMY = {"d": {"proxytype": "dummy", "grains": {"site": {"city": "lon"}}}}
 

@@ -3,7 +3,7 @@ import textwrap
 
 import pytest
 
-from sproxy.config import load_config
+from sproxy.config.keys import load_config
 from sproxy.context import DeviceContext, build_context
 
 FACTS = {"os": "ios", "vendor": "Cisco", "model": "C9300", "version": "17.9", "serial": "X1"}

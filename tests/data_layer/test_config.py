@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from sproxy.config import KEYS, load_config
+from sproxy.config.keys import KEYS, load_config
 from sproxy.context import build_context
-from sproxy.device import Device
-from sproxy.errors import ConfigError, DeviceError, UsageError
+from sproxy.core.device import Device
+from sproxy.core.errors import ConfigError, DeviceError, UsageError
 
 
 def test_flags_beat_variables_which_beat_the_file(site):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from sproxy.errors import ConfigError
+from sproxy.core.errors import ConfigError
 
 ROSTER = "r1: {driver: ios, grains: {role: edge}}\nr2: {driver: eos, pillar: {own: 1}}"
 

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from sproxy import Client
-from sproxy.errors import ConfigError, UsageError
+from sproxy.core.errors import ConfigError, UsageError
 
 MASTER = "file_roots: {base: [srv]}\npillar_roots: {base: [pillar]}\n"
 

@@ -10,8 +10,8 @@ import urllib.request
 import pytest
 
 from sproxy import Client
-from sproxy.errors import ConfigError
-from sproxy.secrets import MASK
+from sproxy.config.secrets import MASK
+from sproxy.core.errors import ConfigError
 
 TOKEN = "dev-root-token"
 

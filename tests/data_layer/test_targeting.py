@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from sproxy.errors import UsageError
-from sproxy.targeting import ENGINES
+from sproxy.core.errors import UsageError
+from sproxy.inventory.targeting import ENGINES
 
 SALT = Path(__file__).parents[1] / "data" / "salt"
 CASES = json.loads((SALT / "targeting.json").read_text())
@@ -104,7 +104,7 @@ def test_unknown_device_grains_neither_match_nor_vanish_silently(site):
 def test_plain_files_need_no_jinja(site):
     site.write({"roster": "r1:", "pillar/top.sls": "base: {r1: [a]}", "pillar/a.sls": "tier: gold"})
     script = (
-        "import sys; from sproxy.config import load_config\n"
+        "import sys; from sproxy.config.keys import load_config\n"
         "from sproxy.context import build_context\n"
         "inventory = build_context(load_config(sys.argv[1], environ={'HOME': '.'})).inventory\n"
         "print(len(inventory.select('tier:gold', 'pillar')), 'jinja2' in sys.modules)"

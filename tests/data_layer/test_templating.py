@@ -1,6 +1,6 @@
 import pytest
 
-from sproxy.errors import ConfigError, Unreachable
+from sproxy.core.errors import ConfigError, Unreachable
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@ import random
 import pytest
 import yaml
 
-from sproxy.data import deep_merge, lookup
-from sproxy.errors import ConfigError
-from sproxy.yamlio import load_entries, load_yaml, read_text, scalar
+from sproxy.config.yamlio import load_entries, load_yaml, read_text, scalar
+from sproxy.core.data import deep_merge, lookup
+from sproxy.core.errors import ConfigError
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ def test_only_a_function_that_is_declared_read_only_is_run_again(cluster, begin)
 
 def test_leave_to_start_counts_once_and_not_when_it_is_late(cluster, monkeypatch):
     here = cluster(2)
-    from sproxy_runners.celery import shift
+    from sproxy_runners.celery import worker_job as shift
 
     here.open_gate()
     ctx, said = here.client().context(), []

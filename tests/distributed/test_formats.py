@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from sproxy import Client
-from sproxy.errors import ConfigError
+from sproxy.core.errors import ConfigError
 from sproxy_runners.celery.fingerprints import differences, of_folder, without_secrets
 from sproxy_runners.celery.options import broker_address, read_options
 from sproxy_runners.celery.wire import decode, encode

@@ -9,11 +9,11 @@ import pytest
 
 import sproxy
 from sproxy import Client
-from sproxy.errors import SproxyError, UsageError
-from sproxy.events import announced
-from sproxy.history.reading import History
-from sproxy.service.api.confinement import Confinement
-from sproxy.service.api.tokens import Token
+from sproxy.core.errors import SproxyError, UsageError
+from sproxy.jobs.events import announced
+from sproxy.jobs.history.reading import History
+from sproxy.server.api.confinement import Confinement
+from sproxy.server.api.tokens import Token
 from tests.conftest import program
 from tests.distributed.conftest import BIN, BROKER_PASSWORD, until
 from tests.service.test_api import TOKENS, Api

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from sproxy.errors import cannot_import
+from sproxy.core.errors import cannot_import
 
 RUNNERS = {
     "_runners/cmdb.py": '''

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from sproxy.compat.shim.imports import MODULES, substitute
+from sproxy.plugins.salt.imports import MODULES, substitute
 
 PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text()
 

@@ -7,7 +7,7 @@ import types
 import pytest
 
 from sproxy import ConfigError, UsageError
-from sproxy.compat.shim.source import claimed_names
+from sproxy.plugins.salt.source import claimed_names
 
 
 def test_dunders_are_right_for_hundreds_of_devices_and_in_threads(site):

@@ -86,8 +86,8 @@ class Site:
 
     @property
     def history(self):
-        from sproxy.config import load_config
-        from sproxy.history.reading import History
+        from sproxy.config.keys import load_config
+        from sproxy.jobs.history.reading import History
 
         return History(load_config(self.folder))
 

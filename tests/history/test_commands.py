@@ -7,8 +7,8 @@ import pytest
 
 from sproxy import Client
 from sproxy.cli import ctl
-from sproxy.cli.output import OUTPUTTERS
-from sproxy.errors import DeviceError, TimedOut
+from sproxy.core.errors import DeviceError, TimedOut
+from sproxy.output import OUTPUTTERS
 from tests.history.conftest import until
 
 RETURNER = """

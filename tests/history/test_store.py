@@ -14,12 +14,12 @@ from pathlib import Path
 import pytest
 
 from sproxy import Client
-from sproxy.errors import DeviceError
-from sproxy.history import database, recording
-from sproxy.history.database import HistoryError
-from sproxy.history.reading import NoSuchJob
-from sproxy.redaction import masked, redact, sealed
-from sproxy.results import Result, Status
+from sproxy.core.errors import DeviceError
+from sproxy.core.results import Result, Status
+from sproxy.jobs.history import database, recording
+from sproxy.jobs.history.database import HistoryError
+from sproxy.jobs.history.reading import NoSuchJob
+from sproxy.jobs.redaction import masked, redact, sealed
 
 DUMP = Path(__file__).with_name("format-1.sql")
 
@@ -114,7 +114,7 @@ def test_a_forked_child_that_exits_leaves_the_job_alone(site):
     script = """
 import os, sys
 from sproxy import Client
-from sproxy.history.reading import History
+from sproxy.jobs.history.reading import History
 client = Client()
 with client.stream("*", "test.ping") as run:
     if not os.fork():
@@ -167,7 +167,7 @@ def test_jobs_that_draw_the_same_id_get_different_ones(site, monkeypatch):
         def now(cls, tz=None):
             return datetime(2030, 1, 1, tzinfo=tz)
 
-    monkeypatch.setattr("sproxy.plan.datetime", Frozen)
+    monkeypatch.setattr("sproxy.jobs.plan.datetime", Frozen)
     client = Client(site.folder)
     with ThreadPoolExecutor(4) as pool:
         jobs = list(pool.map(lambda n: client.run("r1", "test.echo", [f"n{n}"]), range(120)))

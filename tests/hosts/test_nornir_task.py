@@ -6,7 +6,7 @@ from nornir.core.plugins.connections import ConnectionPluginRegister
 from nornir.core.task import Result
 
 from sproxy import Client, Status
-from sproxy.drift import changed
+from sproxy.core.drift import changed
 
 NTP = "ntp server 192.0.2.77"
 

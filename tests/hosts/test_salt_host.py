@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from sproxy import Client, DeviceError, UsageError
-from sproxy.compat.salt_host.job import read_request
-from sproxy.compat.salt_host.runners import proxy
-from sproxy.events import announced
+from sproxy.hosts.salt.job import read_request
+from sproxy.hosts.salt.runners import proxy
+from sproxy.jobs.events import announced
 
 
 @pytest.fixture

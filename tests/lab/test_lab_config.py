@@ -6,7 +6,7 @@ import socket
 import pytest
 from napalm.base import exceptions
 
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
 from sproxy.lab import Lab
 from sproxy.lab.ios import config, shell, syntax
 from sproxy.lab.ios.text import lines

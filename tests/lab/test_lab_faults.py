@@ -7,7 +7,7 @@ import time
 import paramiko
 import pytest
 
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
 from sproxy.lab.ssh import asyncssh
 from tests.lab.helpers import Console, console, eventually, transport
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
 from sproxy.lab import Lab
 from sproxy.lab.cli import apply_fault
 from sproxy.lab.process import lab_folder

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import sproxy
 from sproxy.cli import ctl, options
-from sproxy.config import KEYS
-from sproxy.service.api import app
+from sproxy.config.keys import KEYS
+from sproxy.server.api import app
 
 LIST = Path(__file__).with_name("public.txt")
 MEMBERS = {

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from sproxy import Client
-from sproxy.changes import history, tree
-from sproxy.changes.dialects import dialect_of
-from sproxy.connections.known_hosts import KnownHosts, UntrustedHost
+from sproxy.changes import history
+from sproxy.configtree import tree
+from sproxy.connections.transport.known_hosts import KnownHosts, UntrustedHost
+from sproxy.platforms.dialects import dialect_of
 
 DEVICES = {
     "r1": {"driver": "ios", "host": "192.0.2.1"},

@@ -5,9 +5,9 @@ import sys
 import pytest
 import yaml
 
-from sproxy.diagnosis import attempt
-from sproxy.errors import ConfigError
-from sproxy.service.beacons.reading import check, read_beacons
+from sproxy.cli.diagnosis import attempt
+from sproxy.core.errors import ConfigError
+from sproxy.server.beacons.reading import check, read_beacons
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ import yaml
 from sproxy import Client
 from sproxy.changes.scheduled.store import Commit, Store
 from sproxy.changes.scheduled.times import due_time
-from sproxy.changes.text import Refused
-from sproxy.errors import ConfigError
+from sproxy.configtree.text import Refused
+from sproxy.core.errors import ConfigError
 from tests.service.conftest import until
 from tests.service.test_api import Api
 

@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from sproxy.diagnosis import attempt
-from sproxy.service.bus import Event
-from sproxy.service.reactor import rules
-from sproxy.service.reactor.guard import MAX_CHAIN, MAX_WAITING, Guard
-from sproxy.service.reactor.reactions import Reaction
-from sproxy.service.reactor.simulation import simulate
+from sproxy.cli.diagnosis import attempt
+from sproxy.server.bus import Event
+from sproxy.server.reactor import rules
+from sproxy.server.reactor.guard import MAX_CHAIN, MAX_WAITING, Guard
+from sproxy.server.reactor.reactions import Reaction
+from sproxy.server.reactor.simulation import simulate
 
 X = "{{ data['data']['x'] }}"
 

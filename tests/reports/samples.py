@@ -1,5 +1,5 @@
-from sproxy.cli.output import Style, outputter
-from sproxy.results import Result, Status
+from sproxy.core.results import Result, Status
+from sproxy.output import Style, outputter
 
 DIFF = "+ntp server 192.0.2.1\n-ntp server 192.0.2.9\n interface Vlan20\n+ description users"
 HOSTILE = (

@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from sproxy.cli.output import Style, outputter
-from sproxy.cli.output.markdown import MAX_SIZE
-from sproxy.results import Result, Status
+from sproxy.core.results import Result, Status
+from sproxy.output import Style, outputter
+from sproxy.output.markdown import MAX_SIZE
 from tests.reports.samples import (
     DIFF,
     HOSTILE,

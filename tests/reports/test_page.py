@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from sproxy.cli.output import Style, outputter
+from sproxy.output import Style, outputter
 from tests.conftest import program
 from tests.reports.browser import Browser
 from tests.reports.samples import DIFF, HOSTILE, fleet, hostile, render, states

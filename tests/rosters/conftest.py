@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from sproxy.config import load_config
+from sproxy.config.keys import load_config
 from sproxy.context import build_context
 
 

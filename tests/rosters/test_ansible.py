@@ -1,6 +1,6 @@
 import pytest
 
-from sproxy.errors import ConfigError, DeviceError
+from sproxy.core.errors import ConfigError, DeviceError
 from sproxy_roster.ansible.program import Program
 
 VAULTED = "!vault |\n    $ANSIBLE_VAULT;1.1;AES256\n    3132\n"

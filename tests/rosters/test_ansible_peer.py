@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import yaml
 
-from sproxy.errors import ConfigError, DeviceError
+from sproxy.core.errors import ConfigError, DeviceError
 
 pytestmark = pytest.mark.usefixtures("ansible")
 INI_VALUES = [

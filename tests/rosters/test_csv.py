@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from sproxy.errors import ConfigError, DeviceError
+from sproxy.core.errors import ConfigError, DeviceError
 
 
 def load(site, text, **settings):

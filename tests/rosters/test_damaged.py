@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from sproxy.errors import ConfigError
+from sproxy.core.errors import ConfigError
 
 SAMPLES = {
     "hosts": "[a]\nr[1:2]:22 x='1 2' y={'k':[1]} ansible_host=h\n[b:children]\na\n[b:vars]\n"

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from sproxy.errors import ConfigError
+from sproxy.core.errors import ConfigError
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
 
-from sproxy.errors import ConfigError, DeviceError
+from sproxy.core.errors import ConfigError, DeviceError
 
 DATA = Path(__file__).parent.parent / "data" / "netbox"
 TOKEN = "nbt_aaa.bbb"

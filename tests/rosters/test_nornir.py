@@ -3,7 +3,7 @@ from nornir import InitNornir
 from nornir.core.inventory import Host, Hosts, Inventory
 from nornir.core.plugins.inventory import InventoryPluginRegister
 
-from sproxy.errors import ConfigError, DeviceError
+from sproxy.core.errors import ConfigError, DeviceError
 
 
 def load(site, inventory="{plugin: SimpleInventory}"):

@@ -1,6 +1,6 @@
 import pytest
 
-from sproxy.errors import ConfigError
+from sproxy.core.errors import ConfigError
 
 
 def test_a_config_written_for_salt_sproxy(site):

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from sproxy.ipc import wire
+from sproxy.ipc.address import Address
 from sproxy.lab import Lab
-from sproxy.resident import wire
-from sproxy.resident.address import Address
-from sproxy.service import launch
+from sproxy.server import launch
 
 SCRIPTS = Path(sys.executable).parent
 PATIENCE = 60

@@ -6,11 +6,11 @@ import re
 import pytest
 
 from sproxy import Client, ConfigError, UsageError
-from sproxy.selection import select
-from sproxy.service.api import functions
-from sproxy.service.api.confinement import Confinement
-from sproxy.service.api.targets import backtracking, restrict
-from sproxy.service.api.tokens import Forbidden, Token, read_tokens
+from sproxy.jobs.selection import select
+from sproxy.server.api import functions
+from sproxy.server.api.confinement import Confinement
+from sproxy.server.api.targets import backtracking, restrict
+from sproxy.server.api.tokens import Forbidden, Token, read_tokens
 
 ANYBODY = Token("anybody", "x")
 PATH_LIKE = re.compile(
@@ -49,7 +49,7 @@ def test_every_built_in_function_and_parameter_has_been_judged(ctx):
 
 
 def test_what_is_not_listed_is_refused(ctx, monkeypatch):
-    monkeypatch.setattr("sproxy.service.api.confinement.ALLOWED", {"net.arp": ""})
+    monkeypatch.setattr("sproxy.server.api.confinement.ALLOWED", {"net.arp": ""})
     monkeypatch.setattr(functions, "ALLOWED", {"net.arp": "interface"})
     check = Confinement(ctx, ANYBODY).check
     assert check("net.arp", ["Gi0/1"], {}, False).args == ("Gi0/1",)

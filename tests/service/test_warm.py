@@ -11,8 +11,8 @@ from subprocess import PIPE
 
 import pytest
 
-from sproxy.resident.address import Address
-from sproxy.resident.wire import NoServer
+from sproxy.ipc.address import Address
+from sproxy.ipc.wire import NoServer
 from tests.service.conftest import PATIENCE, until
 
 MODULE = """
@@ -26,7 +26,7 @@ def crash(ctx):
     os._exit(7)
 
 def impatient(ctx):
-    sys.modules["sproxy.service.warm.worker"]._FROZEN = 1
+    sys.modules["sproxy.cli.warm.worker"]._FROZEN = 1
 
 def freeze(ctx):
     re.match("(a+)+$", "a" * 60 + "b")
@@ -265,8 +265,8 @@ def test_the_client_imports_nothing_heavy(site):
     here.serve()
     lines = here.sproxy("--warm", "router1", "test.echo", "x", env=env).stderr.splitlines()
     names = [line.rpartition("|")[2].strip() for line in lines]
-    ours = names[: names.index("sproxy.service.warm.client") + 1]
-    assert not {"yaml", "asyncio", "logging", "sproxy.config", "subprocess"} & set(ours)
+    ours = names[: names.index("sproxy.cli.warm.client") + 1]
+    assert not {"yaml", "asyncio", "logging", "sproxy.config.keys", "subprocess"} & set(ours)
 
 
 def test_every_event_has_the_one_envelope(site):

@@ -4,7 +4,7 @@ import textwrap
 import pytest
 
 from sproxy import Client
-from sproxy.drift import state_results
+from sproxy.core.drift import state_results
 from sproxy.lab import Lab
 
 

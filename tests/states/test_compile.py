@@ -7,8 +7,8 @@ import random
 import pytest
 
 from sproxy import Client
-from sproxy.drift import state_results
-from sproxy.states._check import states as check
+from sproxy.core.drift import state_results
+from sproxy.states.engine.check import states as check
 
 MARKER = """
 def touch(ctx, name):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from sproxy import Client
-from sproxy.drift import changed, diffs, state_results
+from sproxy.core.drift import changed, diffs, state_results
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ROOTS = {"file_roots": EXAMPLES / "states", "pillar_roots": EXAMPLES / "pillar"}

@@ -3,10 +3,10 @@ import re
 import pytest
 
 from sproxy.cli.main import run
-from sproxy.cli.output import Style
-from sproxy.cli.output.highstate import Highstate
-from sproxy.drift import changed, diffs
-from sproxy.results import Result, Status
+from sproxy.core.drift import changed, diffs
+from sproxy.core.results import Result, Status
+from sproxy.output import Style
+from sproxy.output.highstate import Highstate
 
 SLS = "new: test.succeed_with_changes\nsame: test.nop\nbad: test.fail_without_changes"
 

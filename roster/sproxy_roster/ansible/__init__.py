@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sproxy.data import deep_merge
-from sproxy.device import Device
-from sproxy.errors import ConfigError
-from sproxy.secrets import is_secret_key
+from sproxy.config.secrets import is_secret_key
+from sproxy.core.data import deep_merge
+from sproxy.core.device import Device
+from sproxy.core.errors import ConfigError
 from sproxy_roster._grains import SECRETS, has_secret_url, split_secrets
 from sproxy_roster._options import roster_path
 from sproxy_roster._platforms import Platforms

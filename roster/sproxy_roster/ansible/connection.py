@@ -7,10 +7,10 @@ import shlex
 from collections.abc import Callable, Collection
 from typing import Any
 
-from sproxy.data import deep_merge
-from sproxy.errors import ConfigError
-from sproxy.settings import canonical, check_keys
-from sproxy.yamlio import scalar
+from sproxy.config.settings import canonical, check_keys
+from sproxy.config.yamlio import scalar
+from sproxy.core.data import deep_merge
+from sproxy.core.errors import ConfigError
 
 #: Each setting's variables, the strongest first.
 _ANSIBLE = {

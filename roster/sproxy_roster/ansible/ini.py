@@ -8,9 +8,9 @@ import shlex
 import warnings
 from typing import Any
 
-from sproxy.errors import ConfigError, suggest
-from sproxy.secrets import is_secret_key
-from sproxy.yamlio import CREDENTIAL_KEYS, scalar
+from sproxy.config.secrets import is_secret_key
+from sproxy.config.yamlio import CREDENTIAL_KEYS, scalar
+from sproxy.core.errors import ConfigError, suggest
 from sproxy_roster.ansible.model import Model
 
 _SECTION = re.compile(r"\[([^:\]\s]+)(?::(\w+))?\]\s*(#.*)?")

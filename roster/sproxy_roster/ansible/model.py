@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from sproxy.data import deep_merge
-from sproxy.errors import ConfigError
+from sproxy.core.data import deep_merge
+from sproxy.core.errors import ConfigError
 
 MAX_HOSTS = 500_000
 _RANGE = re.compile(r"\[([^\[\]]*)\]")

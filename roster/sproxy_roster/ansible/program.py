@@ -13,7 +13,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from sproxy.errors import ConfigError
+from sproxy.core.errors import ConfigError
 
 VAULT_HEADER = "$ANSIBLE_VAULT;"
 _CIPHERTEXT = re.compile(r"\$ANSIBLE_VAULT;[\w.;@-]+\s+[0-9a-fA-F\s]+")

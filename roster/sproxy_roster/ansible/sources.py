@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sproxy.errors import ConfigError
-from sproxy.yamlio import read_text
+from sproxy.config.yamlio import read_text
+from sproxy.core.errors import ConfigError
 from sproxy_roster.ansible.ini import read_ini
 from sproxy_roster.ansible.model import Host, Model
 from sproxy_roster.ansible.program import VAULT_HEADER, Program

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sproxy.errors import ConfigError
-from sproxy.schema import convert
-from sproxy.secrets import is_secret_key
+from sproxy.config.schema import convert
+from sproxy.config.secrets import is_secret_key
+from sproxy.core.errors import ConfigError
 from sproxy_roster._grains import split_secrets
 from sproxy_roster.ansible.program import VAULT_HEADER, Program
 from sproxy_roster.ansible.yamlfile import UNSAFE

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from sproxy.errors import ConfigError, suggest
-from sproxy.yamlio import load_yaml
+from sproxy.config.yamlio import load_yaml
+from sproxy.core.errors import ConfigError, suggest
 from sproxy_roster.ansible.model import Model
 
 _VAULT_TAG = re.compile(r"""!vault(-encrypted)?(?=\s+([|>][-+]?\s+|["'])\$ANSIBLE_VAULT;)""")

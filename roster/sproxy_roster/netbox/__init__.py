@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sproxy.data import MISSING, child, lookup
-from sproxy.device import Device
-from sproxy.errors import ConfigError
-from sproxy.secrets import is_secret_key
-from sproxy.settings import check_keys
-from sproxy.yamlio import scalar
+from sproxy.config.secrets import is_secret_key
+from sproxy.config.settings import check_keys
+from sproxy.config.yamlio import scalar
+from sproxy.core.data import MISSING, child, lookup
+from sproxy.core.device import Device
+from sproxy.core.errors import ConfigError
 from sproxy_roster._grains import split_secrets
 from sproxy_roster._options import read_options
 from sproxy_roster._platforms import Platforms

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from sproxy.errors import ConfigError
+from sproxy.core.errors import ConfigError
 
 try:
     import pynetbox

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from sproxy.files import write_atomic
+from sproxy.core.files import write_atomic
 
 VERSION = 1
 

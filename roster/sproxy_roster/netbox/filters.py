@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from sproxy.errors import ConfigError, suggest
+from sproxy.core.errors import ConfigError, suggest
 
 if TYPE_CHECKING:
     from sproxy_roster.netbox.api import NetBox

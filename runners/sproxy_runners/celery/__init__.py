@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from sproxy.data import lookup
-from sproxy.errors import SproxyError, UsageError
-from sproxy.redaction import sealed
-from sproxy.results import Result, Status
-from sproxy.schedule import Schedule
+from sproxy.core.data import lookup
+from sproxy.core.errors import SproxyError, UsageError
+from sproxy.core.results import Result, Status
+from sproxy.jobs.redaction import sealed
+from sproxy.jobs.rollout import Schedule
 from sproxy_runners.celery.options import DEFAULT_QUEUE, broker_address, queue_name, read_options
 
 if TYPE_CHECKING:
     from sproxy.context import Context
-    from sproxy.plan import Plan
+    from sproxy.jobs.plan import Plan
     from sproxy_runners.celery.dispatch import Dispatch
 
 _TICK = 0.05
@@ -31,8 +31,8 @@ def run(ctx: Context, plan: Plan) -> Iterator[Result]:
     require_libraries()
     from sproxy_runners.celery import spec
     from sproxy_runners.celery.broker import Broker
+    from sproxy_runners.celery.broker_client import Post
     from sproxy_runners.celery.dispatch import Dispatch
-    from sproxy_runners.celery.post import Post
 
     options = read_options(ctx)
     broker = Broker(broker_address(ctx, options))

@@ -14,7 +14,7 @@ from kombu.exceptions import KombuError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from sproxy.errors import SproxyError
+from sproxy.core.errors import SproxyError
 from sproxy_runners.celery.wire import FORMAT, decode, encode
 
 if TYPE_CHECKING:

@@ -15,15 +15,15 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sproxy.results import Result, Status
+from sproxy.core.results import Result, Status
 from sproxy_runners.celery.broker import BEAT, CLAIM_WAIT, GRACE
 from sproxy_runners.celery.fingerprints import of_device
 
 if TYPE_CHECKING:
     from sproxy.context import Context
-    from sproxy.device import Device
+    from sproxy.core.device import Device
+    from sproxy_runners.celery.broker_client import Post, View
     from sproxy_runners.celery.options import Options
-    from sproxy_runners.celery.post import Post, View
 
 CHUNK = 25
 #: How many workers may die holding one device: it could be the device that kills them.

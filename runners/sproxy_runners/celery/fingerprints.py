@@ -10,15 +10,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sproxy.config import KEYS, SDB_DRIVERS
-from sproxy.errors import ConfigError, SproxyError, first_few
-from sproxy.extensions.folders import KINDS
-from sproxy.secrets import is_secret_key
-from sproxy.templating import inside, search
+from sproxy.config.keys import KEYS, SDB_DRIVERS
+from sproxy.config.secrets import is_secret_key
+from sproxy.core.errors import ConfigError, SproxyError, first_few
+from sproxy.plugins.folders import KINDS
+from sproxy.templates.rendering import inside, search
 
 if TYPE_CHECKING:
     from sproxy.context import Context
-    from sproxy.device import Device
+    from sproxy.core.device import Device
 
 #: The keys that decide what happens on a device, and that do not travel with a job.
 _KEYS = ("proxy", "grains", "pillar", "nodegroups", "platform_map", "host_key_policy")

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
-from sproxy.errors import ConfigError
-from sproxy.schema import read_section
+from sproxy.config.schema import read_section
+from sproxy.core.errors import ConfigError
 
 if TYPE_CHECKING:
     from sproxy.context import Context

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import sproxy
-from sproxy.config import KEYS, load_config
-from sproxy.errors import UsageError
-from sproxy.function import Call
+from sproxy.config.keys import KEYS, load_config
+from sproxy.core.errors import UsageError
+from sproxy.plugins.function import Call
 from sproxy_runners.celery import fingerprints
 from sproxy_runners.celery.wire import encode
 
 if TYPE_CHECKING:
-    from sproxy.client import Client
     from sproxy.context import Context
+    from sproxy.jobs.client import Client
 
 #: All that a message can set on a worker, apart from a stricter `host_key_policy`.
 TRAVELLING = (

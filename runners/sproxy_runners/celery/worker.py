@@ -13,10 +13,10 @@ import uuid
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from sproxy.client import Client
-from sproxy.errors import SproxyError
-from sproxy.execution import describe
-from sproxy.secrets import Secrets
+from sproxy.config.secrets import Secrets
+from sproxy.core.errors import SproxyError
+from sproxy.jobs.client import Client
+from sproxy.jobs.execution import describe
 from sproxy_runners.celery import spec
 from sproxy_runners.celery.broker import (
     BEAT,
@@ -28,8 +28,8 @@ from sproxy_runners.celery.broker import (
     url_of,
 )
 from sproxy_runners.celery.options import broker_address, read_options
-from sproxy_runners.celery.shift import Shift
 from sproxy_runners.celery.wire import decode, encode
+from sproxy_runners.celery.worker_job import Shift
 
 if TYPE_CHECKING:
     from sproxy.context import Context

@@ -8,14 +8,14 @@ import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
 
-from sproxy.errors import UsageError
-from sproxy.schedule import Schedule
+from sproxy.core.errors import UsageError
+from sproxy.jobs.rollout import Schedule
 
 if TYPE_CHECKING:
     from sproxy.context import Context
-    from sproxy.device import Device
-    from sproxy.plan import Plan
-    from sproxy.results import Result
+    from sproxy.core.device import Device
+    from sproxy.core.results import Result
+    from sproxy.jobs.plan import Plan
 
 #: Devices in flight in one process, unless `concurrency` or `batch_size` says otherwise.
 CONCURRENCY = 100

@@ -14,16 +14,16 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sproxy.connections.logins import LoginGuard
-from sproxy.errors import SproxyError
-from sproxy.results import Result, Status
+from sproxy.connections.transport.logins import LoginGuard
+from sproxy.core.errors import SproxyError
+from sproxy.core.results import Result, Status
 from sproxy_runners.local.pipe import Pipe
 from sproxy_runners.local.worker import serve
 
 if TYPE_CHECKING:
     from sproxy.context import Context
-    from sproxy.device import Device
-    from sproxy.plan import Plan
+    from sproxy.core.device import Device
+    from sproxy.jobs.plan import Plan
 
 #: Seconds without a heartbeat after which a worker with an overdue device counts as frozen.
 #: Only code that never lets go of the interpreter, such as a runaway regex, does that.
@@ -55,7 +55,7 @@ class Forks:
 
     def _preload(self) -> None:
         """Import the first device's libraries once, and not once in each worker."""
-        from sproxy.connections.napalm import preload
+        from sproxy.connections.drivers.napalm import preload
 
         with contextlib.suppress(SproxyError):
             settings = self._ctx.for_device(self._plan.devices[0]).settings

@@ -9,16 +9,16 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from sproxy.connections.hub import Hub
 from sproxy.connections.link import Link
-from sproxy.errors import DeviceError, TimedOut
-from sproxy.execution import from_error, plain, run_call
+from sproxy.connections.transport.loop import Hub
+from sproxy.core.errors import DeviceError, TimedOut
+from sproxy.jobs.execution import from_error, plain, run_call
 
 if TYPE_CHECKING:
     from sproxy.context import Context
-    from sproxy.device import Device
-    from sproxy.function import Call
-    from sproxy.results import Result
+    from sproxy.core.device import Device
+    from sproxy.core.results import Result
+    from sproxy.plugins.function import Call
 
 #: Seconds for logging out, once a device's result is known.
 _GOODBYE = 2.0

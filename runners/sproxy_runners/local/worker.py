@@ -13,13 +13,13 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from sproxy.connections.hub import Hub
+from sproxy.connections.transport.loop import Hub
 from sproxy_runners.local.pipe import Pipe
 from sproxy_runners.local.threads import Threads
 
 if TYPE_CHECKING:
     from sproxy.context import Context
-    from sproxy.plan import Plan
+    from sproxy.jobs.plan import Plan
 
 HEARTBEAT = 0.2
 #: With more devices in flight than this, results are gathered for a moment and sent together.

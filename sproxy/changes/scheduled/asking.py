@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from sproxy.changes import engine, request
 from sproxy.changes.scheduled.store import WAITING, Commit, Store
 from sproxy.changes.scheduled.times import due_time, shown
-from sproxy.changes.text import Refused
-from sproxy.checks.sanitize import sanitized
-from sproxy.resident import wire
-from sproxy.resident.address import ServerError
+from sproxy.configtree.text import Refused
+from sproxy.ipc import wire
+from sproxy.ipc.address import ServerError
+from sproxy.platforms.sanitize import sanitized
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext

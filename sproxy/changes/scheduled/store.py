@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sproxy.changes.scheduled.times import shown
-from sproxy.errors import ConfigError
-from sproxy.files import write_atomic
+from sproxy.core.errors import ConfigError
+from sproxy.core.files import write_atomic
 
 if TYPE_CHECKING:
-    from sproxy.config import Config
+    from sproxy.config.keys import Config
 
 VERSION = 1
 WAITING, STARTED = "waiting", "started"

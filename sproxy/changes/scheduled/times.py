@@ -6,7 +6,7 @@ import re
 from datetime import datetime, timedelta
 
 from sproxy.changes import request
-from sproxy.changes.text import Refused
+from sproxy.configtree.text import Refused
 
 MAX_DAYS = 366
 _CLOCK = re.compile(r"(\d\d?)(?::(\d\d))?(?::(\d\d))? *([ap]m)?", re.IGNORECASE)

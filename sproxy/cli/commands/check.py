@@ -8,23 +8,23 @@ from importlib import import_module
 
 from sproxy.cli import process
 from sproxy.cli.commands._context import add_options, open_context
+from sproxy.cli.diagnosis import attempt
 from sproxy.cli.streams import Messages, reserved_stdout
-from sproxy.cli.text import clean_block
 from sproxy.context import Context
-from sproxy.diagnosis import attempt
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
+from sproxy.output.text import clean_block
 
 #: "module:function" of each checker. It takes a Context and yields one text for each problem.
 CHECKERS = (
-    "sproxy.diagnosis:settings",
+    "sproxy.cli.diagnosis:settings",
     "sproxy.cli.commands.check:output",
-    "sproxy.service.api.tokens:check",
+    "sproxy.server.api.tokens:check",
     "sproxy_runners.celery.options:check",
-    "sproxy.diagnosis:extensions",
-    "sproxy.diagnosis:devices",
-    "sproxy.states._check:states",
-    "sproxy.service.beacons.reading:check",
-    "sproxy.service.reactor.rules:check",
+    "sproxy.cli.diagnosis:extensions",
+    "sproxy.cli.diagnosis:devices",
+    "sproxy.states.engine.check:states",
+    "sproxy.server.beacons.reading:check",
+    "sproxy.server.reactor.rules:check",
 )
 
 add_arguments = add_options
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def output(ctx: Context) -> Iterator[str]:
-    from sproxy.cli.output import outputter
+    from sproxy.output import outputter
 
     try:
         outputter(ctx.config.output or "nested")

@@ -8,10 +8,10 @@ import os
 
 from sproxy.cli import process
 from sproxy.cli.streams import Messages, reserved_stdout
-from sproxy.configfolder import find_folder
-from sproxy.errors import UsageError
-from sproxy.resident.address import Address
-from sproxy.resident.wire import call
+from sproxy.config.folder import find_folder
+from sproxy.core.errors import UsageError
+from sproxy.ipc.address import Address
+from sproxy.ipc.wire import call
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,9 +51,9 @@ def run(args: argparse.Namespace) -> int:
 
 def _simulate(args: argparse.Namespace) -> int:
     from sproxy.cli.commands._context import open_context
-    from sproxy.service.bus import SERVER_ID, Event
-    from sproxy.service.reactor.simulation import simulate
-    from sproxy.yamlio import load_yaml
+    from sproxy.config.yamlio import load_yaml
+    from sproxy.server.bus import SERVER_ID, Event
+    from sproxy.server.reactor.simulation import simulate
 
     if args.tag == "*" or args.count is not None:
         raise UsageError("--simulate takes an event's tag, and no --count")

@@ -8,8 +8,8 @@ import shlex
 from pathlib import Path
 
 from sproxy.cli.streams import Messages
-from sproxy.errors import UsageError
-from sproxy.files import private_opener
+from sproxy.core.errors import UsageError
+from sproxy.core.files import private_opener
 
 _CONFIG = """\
 # sproxy's settings. SPROXY_<KEY> variables beat this file, and flags beat both.

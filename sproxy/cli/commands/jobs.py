@@ -11,16 +11,16 @@ from typing import Any
 
 from sproxy.cli import process
 from sproxy.cli.options import Request
-from sproxy.cli.output import Outputter, Style, outputter
 from sproxy.cli.report import Report
 from sproxy.cli.report_files import ReportFiles
 from sproxy.cli.streams import Messages, Stream, reserved_stdout
-from sproxy.cli.text import clean_line
-from sproxy.config import Config, load_config
-from sproxy.data import line_diff
-from sproxy.errors import UsageError
-from sproxy.history.reading import History, Record
-from sproxy.results import Result, Status
+from sproxy.config.keys import Config, load_config
+from sproxy.core.data import line_diff
+from sproxy.core.errors import UsageError
+from sproxy.core.results import Result, Status
+from sproxy.jobs.history.reading import History, Record
+from sproxy.output import Outputter, Style, outputter
+from sproxy.output.text import clean_line
 
 #: Jobs in the default listing. With `--out`, all are listed.
 _RECENT = 30

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
 from sproxy.lab import cli
 
 add_arguments = cli.add_arguments

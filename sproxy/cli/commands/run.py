@@ -5,15 +5,15 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from sproxy.arguments import parse_words
 from sproxy.cli import process
 from sproxy.cli.commands._context import add_options, open_context
-from sproxy.cli.output import Style, outputter
 from sproxy.cli.streams import Messages, reserved_stdout
+from sproxy.config.arguments import parse_words
 from sproxy.context import Context
-from sproxy.errors import UsageError
-from sproxy.execution import from_error, judge, plain
-from sproxy.function import Call
+from sproxy.core.errors import UsageError
+from sproxy.jobs.execution import from_error, judge, plain
+from sproxy.output import Style, outputter
+from sproxy.plugins.function import Call
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,11 +12,11 @@ from sproxy.cli import process
 from sproxy.cli.logs import logging_for
 from sproxy.cli.options import Request
 from sproxy.cli.streams import Messages
-from sproxy.configfolder import find_folder
-from sproxy.errors import ConfigError, UsageError
-from sproxy.resident.address import Address
-from sproxy.resident.wire import ask
-from sproxy.service import launch
+from sproxy.config.folder import find_folder
+from sproxy.core.errors import ConfigError, UsageError
+from sproxy.ipc.address import Address
+from sproxy.ipc.wire import ask
+from sproxy.server import launch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,7 +74,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _left_waiting(address: Address, messages: Messages) -> list[dict[str, str]]:
     from sproxy.changes.scheduled.store import Store
-    from sproxy.config import load_config
+    from sproxy.config.keys import load_config
 
     try:
         return Store(load_config(address.folder)).pending() if address.folder else []
@@ -89,12 +89,12 @@ def _list(commits: list[dict[str, str]]) -> None:
 
 
 def _serve(address: Address, args: argparse.Namespace, messages: Messages, turn: ExitStack) -> int:
-    from sproxy.service.server import Server
+    from sproxy.server.process import Server
 
     server = Server(address, on_demand=args.on_demand)
     api = None
     if args.listen:
-        from sproxy.service.api.listener import Api
+        from sproxy.server.api.listener import Api
 
         api = Api(server, args.listen)
 

@@ -12,8 +12,8 @@ from sproxy.cli import process
 from sproxy.cli.logs import logging_for
 from sproxy.cli.options import Request
 from sproxy.cli.streams import Messages
-from sproxy.client import Client
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
+from sproxy.jobs.client import Client
 from sproxy_runners.celery import require_libraries
 from sproxy_runners.celery.options import DEFAULT_QUEUE, queue_name
 from sproxy_runners.local import CONCURRENCY, descriptor_room
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     require_libraries()
-    from sproxy.service.api.confinement import confine
+    from sproxy.server.api.confinement import confine
     from sproxy_runners.celery.worker import Worker
 
     try:

@@ -11,7 +11,7 @@ from functools import cached_property
 from ipaddress import IPv4Address, IPv4Interface, IPv4Network
 from typing import TYPE_CHECKING
 
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
 from sproxy.lab import topology
 from sproxy.lab.commits import CommitSystem
 from sproxy.lab.eos.editor import Editor

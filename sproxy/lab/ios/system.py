@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
 from sproxy.lab import topology
 from sproxy.lab.ios import config
 from sproxy.lab.ios.editor import Editor

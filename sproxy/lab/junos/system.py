@@ -8,7 +8,7 @@ from functools import cached_property
 from ipaddress import IPv4Address, IPv4Interface, IPv4Network, IPv6Interface
 from typing import TYPE_CHECKING, NamedTuple
 
-from sproxy.errors import UsageError
+from sproxy.core.errors import UsageError
 from sproxy.lab.commits import CommitSystem
 from sproxy.lab.junos import config
 from sproxy.lab.junos.config import Rejected, at, entries, value, values

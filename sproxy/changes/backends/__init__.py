@@ -1,0 +1,1 @@
+"""The ways to change a device: at its command line, or through its candidate config."""

@@ -1,0 +1,246 @@
+"""Changes typed at the command line, with a computed diff and a computed way back."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sproxy.changes.backends.base import Indented, Preview, Undone, patience
+from sproxy.changes.backends.console import Console, delimiter, is_known_remark
+from sproxy.changes.request import Change
+from sproxy.configtree import tree as trees
+from sproxy.configtree.predict import Prediction
+from sproxy.configtree.scope import Reach, topic
+from sproxy.configtree.shares import beyond
+from sproxy.configtree.text import Line, Refused, checked
+from sproxy.core.errors import Rejected
+from sproxy.platforms.verdict import refusal
+
+if TYPE_CHECKING:
+    from sproxy.context import DeviceContext
+
+#: IOS keeps these outside the running config, always or under VTP.
+_HIDDEN = re.compile(r"(?:no )?(snmp-server user|crypto key|key config-key|vtp \w+|vlan(?= \d))")
+
+
+class Unreadable(Refused):
+    """The device does not show its config for the command that was tried."""
+
+
+class Cli(Indented):
+    has_candidate = False
+    _pieces: list[list[Line]]
+    _console: Console | None = None
+
+    def __init__(self, ctx: DeviceContext) -> None:
+        super().__init__(ctx)
+        #: The lines that the device took, and whose effect no config has shown so far.
+        self._unseen: list[str] = []
+        #: The lines of each text that the device took, or may have.
+        self._typed: list[list[Line]] = []
+        #: The lines that got a reply which is neither a known remark nor a known rejection.
+        self._doubtful: list[tuple[Line, str]] = []
+
+    @property
+    def console(self) -> Console:
+        if self._console is None or self._console.session is not self.ctx.netmiko.sproxy_target:
+            self._console = Console(self.ctx, self.dialect)
+        return self._console
+
+    @cached_property
+    def commits(self) -> bool:
+        """Whether typed lines wait for a commit."""
+        from netmiko.base_connection import BaseConnection
+
+        return type(self.console.session).commit is not BaseConnection.commit
+
+    def open(self) -> None:
+        self.link.netmiko()
+
+    def read(self, source: str = "running") -> str:
+        command = {"running": self.dialect.running, "startup": self.dialect.startup}.get(source)
+        if not command:
+            raise Refused(f"this device has no {source} config")
+        try:
+            text = self.console.run(command)
+        except Rejected as exc:
+            raise Unreadable(
+                f"cannot read the config, as {exc}; check the account's privilege and `secret`, "
+                "or set `config_command`"
+            ) from None
+        if len(text.strip().splitlines()) < 2:
+            raise Unreadable(f"cannot read the config: {command!r} gave {text.strip()!r}")
+        return text
+
+    def load(self, change: Change) -> Preview:
+        if change.replace:
+            raise Refused("this platform has no way to replace its config; merge instead")
+        self._pieces = [checked(text, self.dialect) for text in change.texts]
+        for line in (line for lines in self._pieces for line in lines):
+            if line.is_banner:
+                delimiter(line.body or "")
+            elif "?" in line.text + (line.body or ""):
+                raise line.refused("holds '?', at which the command line would show its help")
+        self.before = self.read()
+        start = earlier = self.parsed(self.before)
+        prediction, shares = Prediction(start, self.dialect), []
+        for lines in self._pieces:
+            prediction.type(lines)
+            shares.append(trees.diff(earlier, prediction.tree))
+            earlier = trees.copy(prediction.tree)
+        return Preview(trees.diff(start, prediction.tree), shares)
+
+    def begin(self, change: Change) -> None:
+        self.console.enter()
+
+    def commit(self, change: Change) -> None:
+        self.begin(change)
+        console = self.console
+        try:
+            for lines in self._pieces:
+                self._typed.append([])
+                for line in lines:
+                    self._type(line)
+                with patience(self.link, self.armed):
+                    console.to_top()
+        except Refused as exc:
+            self._end(keep=False)
+            if self.commits and not self.dialect.discard:
+                raise Refused(f"{exc}. The lines before it may still be in the candidate") from None
+            raise
+        with patience(self.link, self.armed):
+            self._end(keep=True)
+            self._check_doubtful()
+
+    def _type(self, line: Line) -> None:
+        if self.link.stopping is not None:
+            raise line.refused("and those after it were not sent")
+        self._typed[-1].append(line)
+        try:
+            with patience(self.link, self.armed):
+                remark = self.console.type(line)
+        except Rejected as exc:
+            if not self._shows(line, exc.reply):
+                self._typed[-1].pop()
+                raise line.refused(f"was rejected: {exc.reply}") from None
+            remark = exc.reply
+        if remark:
+            self.remarks.append(f"Line {line.number}: {remark}")
+            negates = line.text.startswith((self.dialect.negation, "default "))
+            if not (negates or is_known_remark(remark) or _kind(line.text)):
+                self._doubtful.append((line, remark))
+        # A timer may take a VLAN back before any config has shown it.
+        if (kind := _kind(line.text)) and not (kind == "vlan" and self.armed):
+            self._unseen.append(line.text)
+
+    def _shows(self, line: Line, reply: str) -> bool:
+        """Whether the config has the line just typed, whose reply only reads like a complaint."""
+        if self.dialect.name not in ("ios", "eos", "nxos") or refusal(line.text, reply):
+            return False
+        command = "do " * (self.dialect.name == "ios") + self.dialect.running
+        try:
+            with patience(self.link, self.armed):
+                now = self.parsed(self.console.run(command))
+        except Rejected:
+            return False
+        without, with_it = Prediction(now, self.dialect), Prediction(now, self.dialect)
+        without.type(self._typed[-1][:-1])
+        with_it.type(self._typed[-1])
+        # That a section exists does not show that it was entered.
+        return bool(now) and not (with_it.entered or trees.diff(without.tree, with_it.tree))
+
+    def _check_doubtful(self) -> None:
+        """Devices have many ways to say no. One that left no trace in the config was that."""
+        if not self._doubtful:
+            return
+        now = self.parsed(self.read())
+        rows = Reach(now, self._typed, self.dialect).expected.splitlines()
+        missing = [row[1:].lower().split() for row in rows if row.startswith("+")]
+        changes = trees.diff(self.parsed(self.before), now).splitlines()
+        added = {topic(row[1:]) for row in changes if row.startswith("+")}
+        for line, reply in self._doubtful:
+            if topic(line.text) in added:  # it may be there, spelt otherwise
+                continue
+            typed = line.text.lower().split()
+            if any(
+                len(row) == len(typed) and all(map(str.startswith, row, typed)) for row in missing
+            ):
+                raise line.refused(f"left no trace in the config, and the device said: {reply}")
+
+    def drift(self) -> str:
+        """A line that the config hides counts as a change: nothing shows that it was none."""
+        diff = super().drift()
+        if self._unseen:
+            shown = set(map(_kind, (*self.parsed(self.before), *(self.after or ()))))
+            self._unseen = [text for text in self._unseen if _kind(text) not in shown]
+        if self._unseen:
+            self.remarks.append(
+                f"The config does not show {_kind(self._unseen[0])!r} lines: they may have been "
+                "there already, and net.rollback does not take them back."
+            )
+        return self._with_unseen(diff)
+
+    def undo(self) -> Undone:
+        if not self._typed:  # a replacement reaches everything
+            return super().undo()
+        before, now = self.parsed(self.before), self.parsed(self.read())
+        reach, observed = Reach(before, self._typed, self.dialect), trees.diff(before, now)
+        reach.note(observed)
+        reached = self._restore(now, reach.undone)
+        goal = reach.undone(reached)
+        return Undone(
+            self._with_unseen(trees.diff(goal, reached)),
+            trees.diff(before, goal),
+            beyond(f"{reach.expected}\n{trees.diff(before, reached)}", observed),
+        )
+
+    def _with_unseen(self, diff: str) -> str:
+        return "\n".join(filter(None, (diff, *(f"+{text}" for text in self._unseen))))
+
+    def _end(self, keep: bool) -> None:
+        console = self.console
+        if self.commits and keep:
+            try:
+                console.session.commit()
+            except ValueError as exc:
+                self._end(keep=False)
+                raise Refused(f"the commit failed: {' '.join(str(exc).split())}") from None
+        elif self.commits and self.dialect.discard:
+            console.say(self.dialect.discard)
+        console.leave()
+
+    def send_back(self, lines: list[Line]) -> None:
+        self.console.enter()
+        rejected = None
+        for line in lines:
+            if rejected is not None and line.indent > rejected.indent:
+                continue  # its section was not entered
+            try:
+                rejected = None
+                self.console.type(line)
+            except (Rejected, Refused):  # reading the config back shows what this leaves
+                rejected = line
+        with contextlib.suppress(Refused):
+            self._end(keep=True)
+
+    def discard(self) -> None:
+        """Nothing is sent before the commit."""
+
+    def save(self) -> None:
+        if self.dialect.save:
+            reply = self.console.run(self.dialect.save)
+            if re.search(r"error|failed|aborted", reply, re.IGNORECASE):
+                raise Rejected(self.dialect.save, " ".join(reply.split()))
+            return
+        try:
+            self.console.session.save_config()
+        except NotImplementedError:
+            if not self.commits:
+                self.remarks.append("netmiko cannot save the config on this platform.")
+
+
+def _kind(text: str) -> str:
+    found = _HIDDEN.match(text)
+    return found[1] if found else ""

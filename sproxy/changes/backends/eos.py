@@ -1,0 +1,134 @@
+"""Changes through an EOS config session, over eAPI.
+
+NAPALM's own commit checkpoints the startup config, so its rollback loses unsaved work, and only
+the process that started a timer can confirm it. These commands have neither fault.
+"""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from sproxy.changes.backends.base import Indented, Preview, patience
+from sproxy.changes.backends.candidate import refusing
+from sproxy.changes.request import Change
+from sproxy.configtree.shares import shares_of
+from sproxy.configtree.text import EXIT, Line, Refused, checked
+from sproxy.connections.drivers import api_patches as drivers
+
+_PREFIX = "sproxy_"
+
+
+class Eos(Indented):
+    _session = ""
+
+    @property
+    def driver(self) -> Any:
+        return self.ctx.napalm.sproxy_target
+
+    def _run(self, *commands: str) -> str:
+        with refusing(repr(commands[-1])):
+            return str(drivers.eos_run(self.driver, [*commands], encoding="text")[-1]["output"])
+
+    def read(self, source: str = "running") -> str:
+        if source not in ("running", "startup"):
+            raise Refused(f"this device has no {source} config")
+        return self._run(f"show {source}-config")
+
+    def load(self, change: Change) -> Preview:
+        if change.timer >= 24 * 3600:
+            raise Refused("this device's timer takes less than 24 hours; change revert_in")
+        pieces = [checked(text, self.dialect) for text in change.texts]
+        self.before = self.read()
+        if not self.driver.lock_disable:
+            with refusing("a new session, as another is open"):
+                drivers.take_lock(self.driver)
+        self._session, diffs = _PREFIX + change.id, []
+        for at, lines in enumerate(pieces):
+            self._fill(lines, clean=change.replace and not at)
+            rows = self._run(f"show session-config named {self._session} diffs").splitlines()
+            diffs.append("\n".join(rows[2:]).strip("\n"))
+        return Preview(diffs[-1], shares_of(diffs))
+
+    def _fill(self, lines: list[Line], clean: bool = False) -> None:
+        enter = f"configure session {self._session}"
+        steps = [(text, None) for text in (enter, *["rollback clean-config"] * clean)]
+        commands, origins = zip(*steps, *session_commands(lines, enter), strict=True)
+        try:
+            with refusing("the config"):
+                drivers.eos_configure(self.driver, [*commands, "end"])
+        except Refused as exc:
+            found = re.search(r"CLI command (\d+) of (\d+) '.*' failed: (.*)", str(exc))
+            at = int(found[1]) - int(found[2]) + len(commands) if found else -1
+            if found and 0 <= at < len(origins) and (origin := origins[at]):
+                raise origin.refused(f"was rejected: {found[3]}") from None
+            raise
+
+    def commit(self, change: Change) -> None:
+        timer = time.strftime(" timer %H:%M:%S", time.gmtime(change.timer)) * bool(change.timer)
+        with patience(self.link, bool(timer)):
+            self._run(f"configure session {self._session} commit{timer}")
+        self._session, self.armed = "", bool(timer)
+
+    def discard(self) -> None:
+        if self._session:
+            sessions = drivers.eos_run(self.driver, ["show configuration sessions"])[0]["sessions"]
+            if sessions.get(self._session, {}).get("state") == "pending":
+                self._run(f"configure session {self._session} abort")
+            self._session = ""
+
+    def send_back(self, lines: list[Line]) -> None:
+        change = Change(())
+        self._session = _PREFIX + change.id
+        try:
+            self._fill(lines)
+            self.commit(change)
+        except Refused as exc:  # reading the config back shows what this leaves
+            self.remarks.append(str(exc))
+        self.discard()
+
+    def no_timer(self) -> str:
+        return ""
+
+    def _timed(self) -> str:
+        return next(iter(drivers.eos_timed_sessions(self.driver)), "")
+
+    def pending(self) -> bool:
+        return bool(self._timed())
+
+    def confirm(self) -> None:
+        self._settle("commit")
+
+    def cancel(self) -> None:
+        self._settle("abort")
+
+    def _settle(self, verb: str) -> None:
+        if not (name := self._timed()):
+            raise Refused("the device's timer has already run out")
+        self._run(f"configure session {name} {verb}")
+
+    def save(self) -> None:
+        self._run("write memory")
+
+
+def session_commands(lines: list[Line], enter: str) -> Iterator[tuple[Any, Line | None]]:
+    """What to send so that each line lands in its own mode, and the line that each stands for."""
+    inner = False
+    above: list[Line] = []
+    for line in lines:
+        # One `exit` too many would leave the session, so only one that ends an inner mode is sent.
+        if EXIT.fullmatch(line.text):
+            if inner:
+                yield line.text, line
+            inner = False
+            continue
+        outer = [each for each in above if each.indent < line.indent]
+        # Going back out, a line may fit the inner mode too, as `vlan 5` does BGP's.
+        if len(above) - len(outer) > 1 and (outer or above[0].text.startswith("router ")):
+            yield from ((text, None) for text in ("end", enter, *(each.text for each in outer)))
+            inner = False
+        above = [*outer, line]
+        inner = inner or line.text.startswith(("address-family ", "vrf ", "class "))
+        yield (line.text if line.body is None else {"cmd": line.text, "input": line.body}), line

@@ -1,0 +1,130 @@
+"""What IOS adds to the command line: `configure replace`, and the archive's revert timer."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import re
+from typing import Any
+
+from sproxy.changes.backends.base import Preview, patience
+from sproxy.changes.backends.cli import Cli
+from sproxy.changes.request import Change, check_minutes
+from sproxy.configtree import tree as trees
+from sproxy.configtree.text import Refused, checked
+from sproxy.core.errors import DeviceError
+
+_ARCHIVE = "an archive (`archive`, with a `path`)"
+_HAS_ARCHIVE = re.compile(r"^archive\s*\n(?: .*\n)*? path ", re.MULTILINE)
+_FAILED = re.compile(r"error|failed|aborted|not a valid|please turn|restored", re.IGNORECASE)
+
+
+class Ios(Cli):
+    _file = ""
+    _replacement = ""
+
+    def no_timer(self) -> str:
+        self.before = self.before or self.read()
+        return "" if _HAS_ARCHIVE.search(self.before) else f"IOS's revert timer needs {_ARCHIVE}"
+
+    def pending(self) -> bool:
+        if self.no_timer():
+            return False
+        return "Timer value" in self.console.run("show archive config rollback timer")
+
+    def confirm(self) -> None:
+        self._settle("configure confirm")
+
+    def cancel(self) -> None:
+        self._settle("configure revert now")
+
+    def _settle(self, command: str) -> None:
+        reply = self.console.run(command)
+        if "No Rollback Confirmed Change" in reply or self.pending():
+            raise Refused(f"the device refused {command!r}: {' '.join(reply.split())}")
+
+    def load(self, change: Change) -> Preview:
+        check_minutes(change.timer, 120)
+        if not change.replace:
+            return super().load(change)
+        lines = [line for text in change.texts for line in checked(text, self.dialect)]
+        # In a file, only this character delimits a banner.
+        rows = (
+            " " * line.indent + line.text + ("" if line.body is None else f" \x03{line.body}\x03")
+            for line in lines
+        )
+        self._replacement = "\n".join([*rows, "end", ""])
+        self.before = self.read()
+        running = self.parsed(self.before)
+        needs = {
+            "the SCP server (`ip scp server enable`)": "ip scp server enable" in running,
+            _ARCHIVE: not self.no_timer(),
+            "an SSH login, not telnet": self.console.session.protocol == "ssh",
+        }
+        if missing := [what for what, there in needs.items() if not there]:
+            raise Refused(f"a replace needs {' and '.join(missing)}; add that, or merge instead")
+        diff = trees.diff(running, self.parsed(self._replacement))
+        return Preview(diff, [diff] * len(change.texts))
+
+    def begin(self, change: Change) -> None:
+        timer = f"configure terminal revert timer {change.timer // 60}" if change.timer else ""
+        self.console.enter(timer)
+        self.armed = bool(timer)
+
+    def commit(self, change: Change) -> None:
+        if not change.replace:
+            super().commit(change)
+            return
+        self._upload(f"sproxy-{change.id}.cfg")
+        if self.link.stopping is not None:
+            raise Refused("the replacement was not applied")
+        timer = f" timer {change.timer // 60}" if change.timer else ""
+        with patience(self.link, bool(timer)):
+            reply = self.console.say(
+                f"configure replace {self._file} force revert trigger error{timer}"
+            )
+            if "Rollback Done" not in reply or _FAILED.search(reply):
+                raise Refused(f"the device rejected the replacement: {' '.join(reply.split())}")
+            self.armed = bool(timer)
+            self.discard()
+
+    def discard(self) -> None:
+        """The file is a whole config, secrets and all, so it does not stay on the flash."""
+        if self._file:
+            self.console.say(f"delete /force {self._file}")
+            self._file = ""
+
+    def _upload(self, name: str) -> None:
+        place = self.ctx.settings.optional_args.get("dest_file_system")
+        if not place:
+            found = re.search(r"Directory of (\S+?:)", self.console.run("dir"))
+            place = found[1] if found else "flash:"
+        data = self._replacement.encode(self.ctx.settings.optional_args.get("encoding") or "utf-8")
+        self._file = f"{place}{name}"
+        self.link.load_ssh()
+        from sproxy.connections.transport import ssh
+
+        # IOS allows one channel on a connection, so the copy has a login of its own.
+        with self.link.beside() as link:
+            self.link.phase = f"copying the config to {self._file}"
+            link.wait(_copy(ssh.login(link), self._file, name, data))
+        digest = hashlib.md5(data, usedforsecurity=False).hexdigest()
+        if digest not in self.console.say(f"verify /md5 {self._file}"):
+            raise Refused(f"{self._file} did not arrive intact; check the free space with `dir`")
+
+
+async def _copy(login: Any, path: str, name: str, data: bytes) -> None:
+    """Send one file by SCP from memory, so that it is never on this machine's disk."""
+    import asyncssh
+
+    try:
+        writer, reader, _ = await (await login()).open_session(f"scp -t {path}", encoding=None)
+        for part in (b"", f"C0600 {len(data)} {name}\n".encode(), data + b"\0"):
+            writer.write(part)
+            if await reader.read(1) != b"\0":
+                said = (await reader.readline()).decode(errors="replace").strip()
+                raise DeviceError(said or "it closed the channel")
+        with contextlib.suppress(OSError):
+            writer.close()
+    except (asyncssh.Error, OSError, DeviceError) as exc:
+        raise Refused(f"cannot copy the config to {path} by SCP: {exc}") from None

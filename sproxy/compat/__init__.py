@@ -1,1 +1,0 @@
-"""The only code that knows Salt's globals or a host library's version."""

@@ -1,0 +1,1 @@
+"""Reading what users write: the config folder, YAML, settings, secrets and arguments."""

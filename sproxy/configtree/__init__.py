@@ -1,0 +1,1 @@
+"""Configs as trees: parsing, diffs, previews and the commands between two. No I/O."""

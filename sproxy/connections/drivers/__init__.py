@@ -1,0 +1,1 @@
+"""NAPALM, netmiko and the vendors' libraries, on our transports."""

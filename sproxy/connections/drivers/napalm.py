@@ -1,0 +1,178 @@
+"""Opens a device's NAPALM driver and its netmiko session, on one login where they can share it."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sproxy.connections.guard import Watched, WatchedDriver
+from sproxy.connections.terminal import login as cli
+from sproxy.core.errors import DeviceError, suggest
+
+if TYPE_CHECKING:
+    from sproxy.config.settings import Settings
+    from sproxy.connections.link import Link
+    from sproxy.connections.transport.stream import Stream
+
+#: netmiko's name for each NAPALM driver's platform.
+DEVICE_TYPES = {
+    "ios": "cisco_ios",
+    "nxos": "cisco_nxos",
+    "nxos_ssh": "cisco_nxos",
+    "iosxr": "cisco_xr",
+    "iosxr_netconf": "cisco_xr",
+    "eos": "arista_eos",
+    "junos": "juniper_junos",
+    "panos": "paloalto_panos",
+    "vyos": "vyos",
+}
+_TUNED = ("ios", "nxos_ssh")
+_DRIVERS = {"cisco_ios": "ios", "cisco_xe": "ios", "cisco_nxos": "nxos_ssh"}
+
+
+def driver_name(link: Link) -> str:
+    """The device's driver. A netmiko device has one too, where NAPALM reads its CLI."""
+    settings = link.settings
+    name = settings.driver if settings.proxytype == "napalm" else ""
+    if settings.proxytype == "netmiko":
+        name = _DRIVERS.get(settings.device_type, "")
+    if not name:
+        raise DeviceError(
+            f"this function needs a NAPALM driver, and the device's proxytype is "
+            f"{settings.proxytype}; set `driver` and `proxytype: napalm`"
+        )
+    return name
+
+
+def preload(driver: str) -> None:
+    """Import what a driver needs, so that forked workers share it. Errors show on first use."""
+    collecting = gc.isenabled()
+    gc.disable()  # imports make many objects and little garbage
+    with contextlib.ExitStack() as after, contextlib.suppress(Exception):
+        if collecting:
+            after.callback(gc.enable)
+        import sproxy.connections.transport.ssh
+        from sproxy.connections.drivers.napalm_patches import driver_class
+
+        if driver:
+            driver_class(driver)
+        import sproxy.connections.drivers.netmiko  # noqa: F401
+
+
+def _head_start(link: Link, device_type: str) -> Callable[[], Stream] | None:
+    """Begin the login now, so that the network's delays overlap the import of the libraries."""
+    transport = link.settings.optional_args.get("transport", "ssh")
+    if device_type not in cli.SETUP or transport != "ssh" or cli.is_stock(link):
+        return None
+    if link.hub.ctx.config.login_rate:  # an import would bunch up logins that were spaced out
+        return None
+    return link.session("terminal", lambda: cli.begin_stream(link), waits=False)
+
+
+def _cli(link: Link, device_type: str, keywords: Mapping[str, Any]) -> Any:
+    def connect() -> Any:
+        pending = _head_start(link, device_type)
+        link.load_ssh()
+        netmiko = link.load("netmiko", lambda: import_module("sproxy.connections.drivers.netmiko"))
+        return netmiko.connect(link, device_type, keywords, pending)
+
+    return link.session("cli", connect)
+
+
+def open_driver(link: Link) -> WatchedDriver:
+    name = driver_name(link)
+    if name in _TUNED:
+        _head_start(link, DEVICE_TYPES[name])
+    link.load_ssh()
+    kind = link.load(f"napalm.{name}", lambda: _driver_class(name))
+    settings = link.settings
+    driver = kind(
+        f"[{settings.host}]" if name == "junos" and ":" in settings.host else settings.host,
+        settings.username or "",
+        settings.password or "",
+        timeout=int(settings.timeout or max(link.timeout, 1)),
+        optional_args=dict(settings.optional_args),
+    )
+
+    def netmiko_open(device_type: str, netmiko_optional_args: Any = None) -> Any:
+        session = _cli(link, device_type, netmiko_optional_args or {})
+        if not (getattr(driver, "force_no_enable", False) or options.get("force_no_enable")):
+            session.enable()
+        driver._netmiko_device = session
+        return session
+
+    # NAPALM's CLI drivers, and the community's, all get their session from this one method.
+    options = settings.optional_args
+    driver._netmiko_open = netmiko_open
+    driver._netmiko_close = lambda: None
+    if name in _TUNED:
+        driver.open()
+        link.on_close(driver.close)
+        link.on_cut(lambda: _retire(driver))
+    else:
+        from sproxy.connections.drivers.api import open_stock
+
+        open_stock(link, name, driver)
+    return WatchedDriver(link, driver)
+
+
+def _retire(driver: Any) -> None:
+    """Break the driver's cycles, and spare its `__del__` a word with a closed session."""
+    driver.is_alive = lambda: {"is_alive": False}
+    driver._netmiko_open = None
+
+
+def _driver_class(name: str) -> Any:
+    from sproxy.connections.drivers.napalm_patches import driver_class
+
+    try:
+        return driver_class(name)
+    except Exception as exc:
+        if type(exc).__name__ != "ModuleImportError":
+            raise
+        hint = (
+            suggest(name, DEVICE_TYPES) or f"; if it is a community driver, install napalm-{name}"
+        )
+        raise DeviceError(f"NAPALM has no driver {name!r}{hint}") from None
+
+
+def open_netmiko(link: Link) -> Watched:
+    settings = link.settings
+    if settings.proxytype == "netmiko":
+        session = _cli(link, settings.device_type, settings.optional_args)
+        if settings.secret:
+            session.enable()
+    elif settings.proxytype != "napalm":
+        raise DeviceError(f"this function needs netmiko, not proxytype {settings.proxytype}")
+    elif settings.driver in _TUNED or settings.optional_args.get("transport") == "ssh":
+        session = link.napalm().sproxy_target._netmiko_device
+    else:
+        session = _cli_beside_api(link)
+    return Watched(link, session)
+
+
+def beside_api(settings: Settings) -> Settings:
+    """The settings for SSH. The device's `port` is its API's, except where that is SSH itself."""
+    same = settings.driver not in ("eos", "nxos") and settings.port != 830
+    port = settings.extra.get("ssh_port") or (settings.port if same else None)
+    return replace(settings, port=port and int(port))
+
+
+def _cli_beside_api(link: Link) -> Any:
+    """A CLI session on a device whose driver speaks NETCONF or HTTPS."""
+    settings = link.settings
+    device_type = settings.device_type or DEVICE_TYPES.get(settings.driver)
+    if not device_type:
+        raise DeviceError(f"set `device_type` to netmiko's name for {settings.driver!r} devices")
+    link.settings = beside_api(settings)
+    try:
+        session = _cli(link, device_type, {})
+    finally:
+        link.settings = settings
+    if settings.secret:
+        session.enable()
+    return session

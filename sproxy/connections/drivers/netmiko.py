@@ -1,0 +1,357 @@
+"""netmiko's platforms on our SSH layer.
+
+A platform's class keeps all that it knows: its login steps, modes and quirks. Our class goes
+beneath it, just above `BaseConnection`, and replaces the transport and the reading of replies.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import logging
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import netmiko
+from netmiko.base_connection import BaseConnection
+from netmiko.channel import Channel
+from netmiko.ssh_dispatcher import CLASS_MAPPER
+
+from sproxy.connections import readonly
+from sproxy.connections.drivers import stock
+from sproxy.connections.drivers.textfsm import structure
+from sproxy.connections.terminal import login as cli
+from sproxy.connections.terminal.prompts import cleaned, promptlike
+from sproxy.connections.terminal.shell import NoPrompt, Shell, one_line
+from sproxy.core.errors import AuthFailed, DeviceError, Rejected, suggest
+from sproxy.platforms.verdict import refusal
+
+if TYPE_CHECKING:
+    from sproxy.connections.link import Link
+    from sproxy.connections.transport.stream import Stream
+
+_PARSING = (
+    *("use_textfsm", "textfsm_template", "use_ttp", "ttp_template", "use_genie"),
+    "raise_parsing_error",
+)
+_SHOW = re.compile(r" *(?:sh(?:ow?)?|disp(?:lay)?) ", re.I)
+#: Seconds to wait for a prompt of a shape that we know, before leaving a platform to netmiko.
+_PATIENCE = 4.0
+
+
+class _ReadTimeout(DeviceError, netmiko.ReadTimeout):
+    """One line for the result, and still netmiko's own error for a module that catches it."""
+
+
+class _StreamChannel(Channel):
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+
+    def read_buffer(self) -> str:
+        return self._stream.read(0) or ""
+
+    read_channel = read_buffer
+
+    def write_channel(self, out_data: str) -> None:
+        self._stream.write(out_data)
+
+
+class Carried(BaseConnection):
+    """What every platform gains, whichever transport carries it."""
+
+    link: Link
+    #: Everything that it sends passes the dry-run guard.
+    sproxy_guarded = True
+    shell: Shell | None = None
+    preparing = True
+    #: Set while a stock transport, not `shell`, carries the session.
+    stock = False
+    _pending: Callable[[], Stream] | None = None
+    _typed = ""
+    #: During the login: how many more times the password may be typed.
+    _passwords: int | None = None
+
+    def establish_connection(self, width: int = 511, height: int = 1000) -> None:
+        # netmiko's telnet and in-band logins type the password as often as they are asked.
+        self._passwords = 1 + (self.username == self.password)
+        if self.stock:
+            stock.establish(self, lambda: super(Carried, self).establish_connection(width, height))
+        else:
+            self._establish(width, height)
+        self._passwords = None
+
+    def _establish(self, width: int, height: int) -> None:
+        # Some platforms add options to the user name, so that comes from netmiko.
+        if self.username != (self.link.settings.username or ""):
+            self.link.settings = replace(self.link.settings, username=self.username)
+        stream = (self._pending or cli.begin_stream(self.link, (width, height)))()
+        self._pending = None
+        self.channel = _StreamChannel(stream)
+        alive = SimpleNamespace(is_active=lambda: stream.open)
+        self.remote_conn = SimpleNamespace(transport=alive, close=stream.close)
+        self.remote_conn_pre = None
+        self._stream = stream
+        self.link.phase = "waiting for the first prompt"
+        self.special_login_handler()
+        self.shell = Shell(stream, self.RETURN)
+
+    def _try_session_preparation(self, force_data: bool = True) -> None:
+        if self.shell is not None and self.device_type in cli.SETUP:
+            self.shell = cli.prepare(self.link, self._stream, self.device_type)
+            self.base_prompt = self.shell.prompt[:-1][:16]
+            self.ansi_escape_codes = True
+        else:
+            super()._try_session_preparation(force_data)
+
+    def _build_ssh_client(self) -> Any:
+        return stock.netmiko_client(self, super()._build_ssh_client())
+
+    def write_channel(self, out_data: str) -> None:
+        self.link.check()
+        if (
+            self._passwords is not None
+            and self.password
+            and out_data.strip("\r\n") == self.password
+        ):
+            self._passwords -= 1
+            if self._passwords < 0:
+                raise AuthFailed("the device asks for the password again; check the credentials")
+        if self.link.dry_run:
+            self._guard(out_data)
+        if self.shell is not None and out_data != "\0":  # a keep-alive gets no answer
+            self.shell.settled = False
+            if self.preparing and len(line := out_data.strip()) > 5:
+                self.shell.typed = [line]
+        # Not through netmiko's own method, which logs what is typed: enable secrets too.
+        self.channel.write_channel(out_data)
+
+    def _guard(self, text: str) -> None:
+        """Judge an unfinished line too, as the next search for the prompt would enter it."""
+        *lines, rest = re.split(r"\r\n|[\r\n]", self._typed + text.replace("\0", ""))
+        for line in (*lines, rest):
+            if self.preparing:
+                readonly.check_preparation(line)
+            elif not self.secret or line != self.secret:
+                readonly.check_command(line, self.device_type)
+        self._typed = rest
+
+    def read_channel(self) -> str:
+        self.link.check()
+        text = super().read_channel()
+        if self.stock:
+            self.link.record(text)
+            stock.check_open(self, text)
+        elif self.shell is not None and any(line in text for line in self.shell.typed):
+            self.shell.echoes = True
+        return text
+
+    def _at_prompt(self) -> Shell | None:
+        """The shell, in step with the device, unless this platform's prompt is beyond it."""
+        if self.shell is not None and not self.shell.settled:
+            self._read_buffer = self._typed = ""
+            try:
+                self.shell.sync(None if self.shell.prompt else _PATIENCE)
+            except NoPrompt:
+                self.shell = None
+        return self.shell
+
+    def find_prompt(self, delay_factor: float = 1.0, pattern: str | None = None) -> str:
+        if (shell := self._at_prompt()) is not None:
+            return shell.prompt
+        return super().find_prompt(delay_factor, pattern)
+
+    def check_enable_mode(self, check_string: str = "") -> bool:
+        if (shell := self._at_prompt()) is not None:
+            return check_string in shell.prompt
+        return super().check_enable_mode(check_string)
+
+    def check_config_mode(self, check_string: str = "", *args: Any, **kwargs: Any) -> bool:
+        """netmiko would wait for seconds of silence, to see a prompt that the shell knows."""
+        if check_string == ")#" and (shell := self._at_prompt()) is not None:
+            return check_string in shell.prompt
+        return super().check_config_mode(check_string, *args, **kwargs)
+
+    def enable(self, cmd: str = "", pattern: str = "ssword", *args: Any, **kwargs: Any) -> str:
+        if self.check_enable_mode():
+            return ""
+        self.link.phase = "entering enable mode"
+        if self.shell is None or cmd != "enable" or self.device_type not in cli.SETUP:
+            try:
+                with self.trusted():
+                    return super().enable(cmd, pattern, *args, **kwargs)
+            except (ValueError, netmiko.ReadTimeout):
+                raise AuthFailed("cannot enter enable mode; check `secret`") from None
+        reply = self.shell.run(cmd, secret=self.secret or "")
+        if not self.check_enable_mode():
+            raise AuthFailed(f"cannot enter enable mode ({reply.split('%')[-1].strip()})")
+        return reply
+
+    @contextlib.contextmanager
+    def trusted(self) -> Iterator[None]:
+        """For the platform's own steps at login and logout."""
+        before, self.preparing = self.preparing, True
+        try:
+            yield
+        finally:
+            self.preparing = before
+
+    def is_alive(self) -> bool:
+        return super().is_alive() if self.stock else self._stream.open
+
+    def send_command(self, command_string: str, *args: Any, **kwargs: Any) -> Any:
+        """netmiko's arguments, but the job's deadline stands in for its default time limit."""
+        kwargs.update(zip(("expect_string", "read_timeout"), args, strict=False))
+        if self.read_timeout_override:
+            kwargs["read_timeout"] = self.read_timeout_override
+        if command_string == "\0":  # NAPALM's keep-alive
+            self.write_channel(command_string)
+            return ""
+        parsing = {key: kwargs.pop(key) for key in _PARSING if key in kwargs}
+        command = one_line(command_string.rstrip("\r\n"))
+        whole = kwargs.get("expect_string") is None and kwargs.get("normalize", True)
+        if whole and (shell := self._at_prompt()) is not None:
+            return self._answer(command, self._run(shell, command, kwargs), parsing)
+        kwargs.setdefault("read_timeout", self.link.timeout)
+        with self._sending(command):
+            reply = str(super().send_command(command_string, **kwargs))
+        if whole and (clean := cleaned(command, reply)) != reply:
+            # A log message after the prompt has hidden it from netmiko.
+            head, _, last = clean.rstrip().rpartition("\n")
+            hidden = kwargs.get("strip_prompt", True) and last.startswith(self.base_prompt)
+            reply = head if hidden and promptlike(last) else clean
+        return self._answer(command, reply, parsing)
+
+    def _prompt_handler(self, auto_find_prompt: bool) -> str:
+        """netmiko would end a reply wherever it holds the prompt's text, and drop the rest."""
+        pattern = super()._prompt_handler(auto_find_prompt)
+        if not auto_find_prompt:  # this is the host name alone
+            return pattern
+        for _ in range(2):  # it may have taken a log message, or half of the prompt
+            if re.escape(self.base_prompt.strip()) not in pattern:
+                pattern = super()._prompt_handler(True)
+        return pattern + r"(?=\s*\Z|\s*.*%[A-Z][\w-]*-\d-)"
+
+    def send_command_timing(self, command_string: str, *args: Any, **kwargs: Any) -> Any:
+        """Silence does not end the reply to a `show`: only a prompt or a question does."""
+        parsing = {key: kwargs.pop(key) for key in _PARSING if key in kwargs}
+        command = one_line(command_string.rstrip("\r\n"))
+        whole = _SHOW.match(command) and kwargs.get("normalize", True)
+        if whole and (shell := self._at_prompt()) is not None:
+            return self._answer(command, self._run(shell, command, kwargs, asking=True), parsing)
+        with self._sending(command):
+            reply = str(super().send_command_timing(command_string, *args, **kwargs))
+        return self._answer(command, reply, parsing)
+
+    def _run(
+        self, shell: Shell, command: str, options: Mapping[str, Any], asking: bool = False
+    ) -> str:
+        with self._sending(command), self.link.within(options.get("read_timeout")):
+            reply = shell.run(command, asking=asking, repeatable=self._only_shows)
+        self._rebase(shell.prompt)
+        if not options.get("strip_command", True):
+            reply = f"{command}\n{reply}"
+        if shell.settled and not options.get("strip_prompt", True):
+            reply = f"{reply}\n{shell.prompt}"
+        return reply
+
+    def _only_shows(self, command: str) -> bool:
+        return bool(_SHOW.match(command)) and readonly.is_read_only(command, self.device_type)
+
+    def send_config_set(self, config_commands: Any = None, **kwargs: Any) -> str:
+        """Stop at the first rejected line, where netmiko would send the rest."""
+        lines = (
+            [config_commands] if isinstance(config_commands, str) else [*(config_commands or ())]
+        )
+        if self.link.dry_run:
+            raise readonly.refuse("send_config_set")
+        kwargs.setdefault("error_pattern", r"(?m)^\s*(?:% ?(?:Invalid|Incomplete|Ambig|Unknown).*)")
+        try:
+            return super().send_config_set(lines, **kwargs)
+        except netmiko.ConfigInvalidException as exc:
+            raise DeviceError(f"the device rejected a config line: {exc}") from None
+
+    @contextlib.contextmanager
+    def _sending(self, command: str) -> Iterator[None]:
+        if self.link.dry_run:
+            self._guard(command + "\n")
+        self.link.phase = f"waiting for the reply to {command!r}"
+        try:
+            yield
+        except netmiko.ReadTimeout as exc:
+            cause = str(exc).strip().partition("\n")[0].rstrip(".")
+            raise _ReadTimeout(
+                f"the reply to {command!r} did not end as netmiko expects ({cause}); "
+                "check expect_string and read_timeout"
+            ) from None
+        self.link.phase = "running the function"
+
+    def _rebase(self, prompt: str) -> None:
+        """Follow a change of host name, which netmiko's own reads depend on."""
+        if self.base_prompt not in prompt:
+            self.base_prompt = re.sub(r"(\(.*\))?.$", "", prompt)[:16]
+
+    def _answer(self, command: str, reply: str, parsing: Mapping[str, Any]) -> Any:
+        self.link.exchanges.append((command, reply))
+        if not any(key.startswith("use_") and wanted for key, wanted in parsing.items()):
+            return reply
+        if (cause := refusal(command, reply)) is not None:
+            raise Rejected(command, cause)
+        return structure(self.device_type, command, reply, parsing)
+
+
+@functools.cache
+def carried(platform: type[BaseConnection]) -> type[Carried]:
+    return type(platform.__name__, (platform, Carried), {})
+
+
+def connect(
+    link: Link,
+    device_type: str,
+    keywords: Mapping[str, Any],
+    pending: Callable[[], Stream] | None = None,
+) -> Carried:
+    """Open a session. `pending` is a terminal that was opened while netmiko was imported."""
+    if device_type not in CLASS_MAPPER:
+        hint = suggest(device_type, CLASS_MAPPER)
+        raise DeviceError(f"netmiko has no device_type {device_type!r}{hint}")
+    settings = link.settings
+    given = {
+        "port": settings.port,
+        "secret": settings.secret,
+        "key_file": settings.key_file,
+        "passphrase": settings.passphrase,
+        "use_keys": settings.use_keys or bool(settings.key_file),
+        "allow_agent": settings.allow_agent,
+        "timeout": settings.timeout,
+    }
+    options: dict[str, Any] = {**keywords, **{key: value for key, value in given.items() if value}}
+    options.update(auto_connect=False, device_type=device_type, host=settings.host)
+    options.update(username=settings.username or "", password=settings.password)
+    if link.dry_run:  # an ASA's login would write the terminal's width into its config
+        options["allow_auto_change"] = False
+    try:
+        connection = carried(CLASS_MAPPER[device_type])(**options)
+    except (TypeError, ValueError) as exc:
+        raise DeviceError(f"netmiko refuses the device's settings: {exc}") from None
+    link.on_cut(lambda: logging.getLogger("netmiko").removeFilter(connection._secrets_filter))
+    connection.link, connection._pending = link, pending
+    connection.stock = cli.is_stock(link) or connection.protocol != "ssh"
+    try:
+        connection._open()
+    except (netmiko.NetmikoBaseException, netmiko.NetmikoTimeoutException, ValueError) as exc:
+        link.check()
+        cause = " ".join(str(exc).split("Things you might")[0].split())
+        raise DeviceError(f"the session did not start as {device_type} does: {cause}") from None
+    connection.preparing = False
+    if connection.stock or device_type not in cli.SETUP:
+        link.on_close(lambda: _goodbye(connection))
+    return connection
+
+
+def _goodbye(connection: Carried) -> None:
+    """Some platforms restore a setting, or answer a question, as they log out."""
+    with connection.trusted():
+        connection.disconnect()

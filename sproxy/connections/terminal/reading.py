@@ -1,0 +1,95 @@
+"""One reply, as far as it has come. It starts at the command's echo, and nowhere else."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from sproxy.connections.terminal.prompts import unlogged
+from sproxy.connections.terminal.screen import Screen
+from sproxy.platforms.verdict import refusal
+
+#: A scrolled, wrapped or masked echo keeps at least this many of the command's characters in a row.
+_RUN = 12
+
+
+def squash(text: str) -> str:
+    return "".join(text.split())
+
+
+class Echo:
+    """Looks through a screen's lines as they come. Each is looked at once."""
+
+    def __init__(self, command: str, prompt: str) -> None:
+        #: The index of the reply's first line, once the echo has been seen.
+        self.end: int | None = None
+        #: Whether the reply has begun, so that `end` is final.
+        self.is_past = False
+        #: Whether text has come that is no echo, prompt or log message.
+        self.other = False
+        self._command, self._wanted, self._prompt = command, squash(command), squash(prompt)
+        self._heard, self._index = "", 0
+
+    def scan(self, lines: list[str], certain: bool) -> None:
+        """If an echo is `certain` to come, it is also looked for after other text."""
+        while not self.is_past and self._index < len(lines):
+            shown = lines[self._index]
+            self._index += 1
+            if self.end is None:
+                if self._completes(shown, certain or not self.other):
+                    self.end, self.is_past = self._index, not self._wanted
+            elif (line := squash(unlogged(shown))) == self._prompt + self._wanted:
+                self.end = self._index  # shown again, after a log message
+            else:
+                self.is_past = line not in ("", self._prompt)
+
+    def _completes(self, shown: str, loosely: bool) -> bool:
+        wanted, whole = self._wanted, squash(unlogged(shown))
+        line = whole.removeprefix(self._prompt)
+        if line == wanted:
+            return loosely or line != whole
+        if not (line and loosely):
+            return False
+        if line not in wanted and refusal("", shown) and not refusal("", self._command):
+            self.other = True  # an error may quote the command
+            return False
+        # It may go on from the last line, start again after a log message, or follow other text.
+        for heard in (self._heard + line, line, line[max(line.find(wanted[:_RUN]), 0) :]):
+            if wanted.startswith(heard):
+                self._heard = heard
+                return heard == wanted
+        if self._resembles(self._heard + line):
+            return True
+        self.other = True
+        return False
+
+    def _resembles(self, line: str) -> bool:
+        wanted = self._wanted
+        if line.endswith(wanted) or (not self.other and wanted in line):
+            return True
+        if line[0] == wanted[0]:  # a device may complete each word as it is typed
+            letters = iter(line)
+            if all(letter in letters for letter in wanted):
+                return True
+        return any(wanted[at : at + _RUN] in line for at in range(len(wanted) - _RUN + 1))
+
+
+@dataclass
+class Reading:
+    """What the shell has seen and typed since a command."""
+
+    screen: Screen
+    #: None while the shell only looks for a prompt.
+    echo: Echo | None = None
+    #: For each probe: the line at which it was typed, the text there, and its spaces.
+    probes: list[tuple[int, str, str]] = field(default_factory=list)
+    silence: float = 0.0
+    #: Whether an earlier probe may have left no spaces, as when a pager takes them.
+    bare: bool = False
+    #: Whether a probe was answered in an unusual way, so that another was sent.
+    doubted: bool = False
+    #: Whether the echo of an earlier command has come, so that this one's is still to come.
+    late: bool = False
+
+    @property
+    def start(self) -> int:
+        return (self.echo and self.echo.end) or 0

@@ -1,0 +1,375 @@
+"""Runs commands at a device's prompt, and finds where each reply ends.
+
+Text that looks like a prompt proves nothing: a banner or a config may hold the same text, and
+the stream may pause right after it. So on seeing one, the shell types a few spaces and a
+newline. Only a real prompt echoes them and then appears again.
+"""
+
+from __future__ import annotations
+
+import re
+import threading
+import time
+from collections.abc import Callable, Sequence
+from itertools import dropwhile
+from typing import Protocol
+
+from sproxy.connections.terminal.prompts import (
+    MARK,
+    PASSWORD,
+    QUESTION,
+    REPEATED,
+    cleaned,
+    familiar,
+    last_text,
+    mend,
+    promptlike,
+    shape,
+    torn,
+    trimmed,
+    unlogged,
+)
+from sproxy.connections.terminal.reading import Echo, Reading
+from sproxy.connections.terminal.screen import Screen
+from sproxy.core.errors import AuthFailed, DeviceError
+
+#: Seconds of silence before the shell acts on a doubtful tail. A healthy exchange never waits.
+_PAUSE = 0.25
+_PATIENCE = 1.5
+#: Silence that shows a device to echo nothing, and not just to be slow.
+_DOUBT = 10.0
+
+#: These tables hold no text that anybody chose, so the usual prompt can only be their end.
+_TABLE = re.compile(r"show (?:ip )?(?:arp|mac[ -]address-table)\b")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+class Terminal(Protocol):
+    def write(self, text: str) -> None: ...
+    def read(self, wait: float | None = None) -> str | None: ...
+    def close(self) -> None: ...
+
+
+class NoPrompt(DeviceError):
+    """The device did not show a prompt that the shell could confirm."""
+
+
+def one_line(command: str) -> str:
+    """Refuse text that a device would take as more than one command."""
+    if found := _CONTROL.search(command):
+        raise DeviceError(
+            f"{command!r} holds the control character {found[0]!r}; pass one command at a time"
+        )
+    return command
+
+
+class Shell:
+    """One interactive session."""
+
+    def __init__(self, terminal: Terminal, newline: str = "\n") -> None:
+        self.prompt = ""
+        #: False after somebody else has used the terminal, or a reply was left half read.
+        self.settled = False
+        self.newline = newline
+        self.lock = threading.RLock()
+        #: Whether the device echoes commands, so that silence only shows it is slow.
+        self.echoes: bool | None = None
+        #: Commands that were typed without a wait for their echo.
+        self.typed: Sequence[str] = ()
+        self._terminal = terminal
+        self._echoes_mark: bool | None = None
+        #: Probes since the last that was answered. Each is longer, so none passes for a later one.
+        self._unanswered = 0
+        #: The lines between a probe's echo and the next prompt, such as Junos's "{master:0}".
+        self._gap: list[str] = []
+        #: The longest silence before an echo. A probe's echo may take as long.
+        self._lag = 0.0
+        self._knows_tables = False
+        self._pages = False
+        #: Whether the device ends its lines with a bare carriage return.
+        self._returns = False
+
+    def login(self, setup: Sequence[str]) -> None:
+        """Wait out the banner, then send all of `setup` in one round trip."""
+        screen = Screen()
+        nudges, self.typed, self._knows_tables = 2, setup, True
+        while not promptlike(last_text(screen)):
+            if self._listen(screen, _PATIENCE) or not (screen.lines or screen.tail or nudges):
+                continue
+            if PASSWORD.search(screen.tail):
+                raise AuthFailed(f"the device asks {screen.tail.strip()!r} after the SSH login")
+            if nudges:  # "Press RETURN to get started"
+                nudges -= 1
+                self._terminal.write(self.newline)
+        self._terminal.write("".join(command + self.newline for command in setup))
+        echo, seen, scanned = None, False, 0
+        while self._listen(screen, _PATIENCE) or not promptlike(last_text(screen)):
+            for line in screen.lines[scanned:]:
+                if line.rstrip().endswith(setup[-1]):
+                    echo, seen = line.rstrip().removesuffix(setup[-1]).strip(), True
+            scanned = len(screen.lines)
+            if echo and screen.tail.strip() == echo and promptlike(echo):
+                self.prompt, self.settled, self.echoes = echo, True, True
+                return
+            if seen and promptlike(last_text(screen)) and not promptlike(echo or ""):
+                break
+        self.sync(screen=screen if seen else None)
+        if not seen:  # some devices drop what is typed during the banner
+            for command in setup:
+                self.run(command)
+
+    def sync(self, patience: float | None = None, screen: Screen | None = None) -> str:
+        """Get to a fresh prompt from wherever the session is, and return it."""
+        with self.lock:
+            reading = Reading(screen or Screen())
+            self._probe(reading)
+            self._finish(reading, patience=patience)
+            return self.prompt
+
+    def run(
+        self,
+        command: str,
+        *,
+        secret: str | None = None,
+        asking: bool = False,
+        repeatable: Callable[[str], bool] = lambda command: False,
+    ) -> str:
+        """Send one command and return its reply. `secret` answers one password question.
+
+        With `asking`, a question ends the reply, and is left for the caller to answer. A
+        `repeatable` command is sent again if a log message may have broken a line of its reply.
+        """
+        earlier: list[str] = []
+        while len(earlier) < 3:
+            raw = self._exchange(one_line(command), secret, asking)
+            reply = cleaned(command, raw)
+            if reply in earlier or not (
+                torn(command, raw) and self.settled and repeatable(command)
+            ):
+                return reply
+            earlier.append(reply)
+        raise DeviceError(
+            f"log messages broke into the reply to {command!r} three times; "
+            "turn off `monitor` on the device's terminal lines, or set `logging synchronous`"
+        )
+
+    def send(self, text: str) -> str:
+        """Like `run`, for a command that the device reads over several lines, such as a banner."""
+        return cleaned(text, self._exchange(text))
+
+    def _exchange(self, text: str, secret: str | None = None, asking: bool = False) -> str:
+        with self.lock:
+            if not self.settled:
+                self.sync()
+            self.settled = False
+            self._terminal.write(text.replace("\n", self.newline) + self.newline)
+            reading = Reading(Screen(), Echo(text.partition("\n")[0], self.prompt))
+            table = self._knows_tables and bool(_TABLE.match(text))
+            return "\n".join(self._finish(reading, table=table, secret=secret, asking=asking))
+
+    def _listen(self, screen: Screen, wait: float | None) -> bool:
+        """Read once, answering any pager. Returns False after `wait` seconds of silence."""
+        if screen.at_pager:
+            text = None if self._pages else self._terminal.read(_PAUSE)
+            if text is None:
+                self._pages = True
+                screen.pager_answered()
+                self._terminal.write(" ")
+        else:
+            text = self._terminal.read(wait)
+            if text is None:
+                if self.prompt or not screen.split_at_returns():
+                    return False
+                self._returns = True
+        if self._returns and text:
+            self._returns = "\n" not in text
+            text = text.replace("\r", "\n") if self._returns else text
+        screen.feed(text or "")
+        return True
+
+    def _finish(
+        self,
+        reading: Reading,
+        *,
+        table: bool = False,
+        secret: str | None = None,
+        asking: bool = False,
+        patience: float | None = None,
+    ) -> list[str]:
+        """Read up to a confirmed prompt, and return the lines between the echo and it."""
+        screen, echo = reading.screen, reading.echo
+        began, secret_sent, asked = time.monotonic(), False, -1 if echo else len(screen.lines)
+        while True:
+            self._learn(reading)
+            tail, last, start = screen.tail, last_text(screen), reading.start
+            early = echo is not None and not start and self.echoes
+            if (
+                table
+                and echo
+                and echo.is_past
+                and tail.strip() == self.prompt
+                and not reading.probes
+            ):
+                self.settled = True
+                return trimmed(screen.lines[start:], self.prompt, [], False)
+            if reading.probes and promptlike(last):
+                lines = self._confirmed(reading)
+                if lines is not None:
+                    self.prompt, self.settled = last if start else REPEATED.sub(r"\1", last), True
+                    if echo and not (start or echo.other):
+                        raise DeviceError("the device dropped the command, without an echo of it")
+                    return lines
+            if not early and (QUESTION.search(tail) or (asking and tail.rstrip().endswith("?"))):
+                if asked < len(screen.lines) and secret is not None and PASSWORD.search(tail):
+                    self._give(secret, again=secret_sent)
+                    secret_sent, asked = True, len(screen.lines)
+                elif asked < len(screen.lines) and reading.silence >= _PATIENCE:
+                    if asking:
+                        return [*screen.lines[start:], tail]
+                    self._terminal.close()
+                    raise DeviceError(
+                        f"the device asks {tail.strip()!r}, and was given no answer; "
+                        "to answer it, use netmiko.send_command with expect_string"
+                    )
+            elif echo and not (start or self._echoes_mark):
+                due = promptlike(last) and not reading.late and (echo.other or not self.echoes)
+                if due and (lines := self._unechoed(reading, last)) is not None:
+                    return lines
+            elif self._due(reading, last):
+                self._probe(reading)
+            if patience is not None and self._gives_up(reading, time.monotonic() - began, patience):
+                raise NoPrompt(f"found no prompt; the last text was {last[-80:]!r}")
+            if early and not (reading.probes or screen.lines):
+                self._lag = max(self._lag, reading.silence)
+            reading.bare = reading.bare or bool(reading.probes and screen.at_pager)
+            reading.silence = 0.0 if self._listen(screen, _PAUSE) else reading.silence + _PAUSE
+
+    def _gives_up(self, reading: Reading, waited: float, patience: float) -> bool:
+        """A first prompt is waited for much longer, unless the device rests at something else."""
+        if self.prompt or waited > 8 * patience:
+            return waited > patience
+        screen = reading.screen
+        shown = [text for line in (*screen.lines[-5:], screen.tail) if (text := line.strip())]
+        rested = reading.silence >= patience * (1 if screen.tail.strip() else 3)
+        return rested and bool(shown) and not any(map(promptlike, shown))
+
+    def _learn(self, reading: Reading) -> None:
+        """Look for the command's echo, and for any sign that the device echoes at all."""
+        echo, lines = reading.echo, reading.screen.lines
+        if not (self._echoes_mark or reading.start) and self.typed:
+            typed = tuple(self.typed)
+            reading.late = any(line.rstrip().endswith(typed) for line in lines[:20])
+            self.echoes = reading.late or self.echoes
+        if echo and not echo.is_past:
+            echo.scan(lines, bool(self.echoes))
+            if echo.end and lines[echo.end - 1].strip():
+                self.echoes = True
+            if self._echoes_mark is None and self._unanswered:  # a probe that `sync` gave up on
+                late = (line for line in lines[: echo.end or 5] if line.endswith(MARK))
+                if any(line.strip() in ("", self.prompt) for line in late):
+                    self.echoes = self._echoes_mark = True
+
+    def _give(self, secret: str, again: bool) -> None:
+        if secret and not again:
+            self._terminal.write(secret + self.newline)
+            return
+        self._terminal.close()
+        raise AuthFailed(
+            "the device refused the enable secret; check `secret`"
+            if again
+            else "enable mode needs a secret; set `secret`, or stay in user mode with "
+            "`optional_args: {force_no_enable: true}`"
+        )
+
+    def _unechoed(self, reading: Reading, last: str) -> list[str] | None:
+        """The reply of a device that echoes nothing, so that only silence confirms its prompt."""
+        usual = bool(self.prompt) and last.endswith(self.prompt)
+        known = self.echoes is False and (usual or familiar(last, self.prompt))
+        if reading.silence < (_PAUSE if known else _DOUBT):
+            return None
+        rest = REPEATED.sub(r"\1", last).removesuffix(self.prompt) if usual else ""
+        self.prompt, self.settled, self.echoes = self.prompt if usual else last, True, False
+        self._echoes_mark = False
+        lines = [*dropwhile(lambda line: not line.strip(), reading.screen.lines)]
+        if not reading.screen.tail.strip():  # log messages followed the prompt
+            return trimmed(lines, self.prompt, [], False)
+        return [*lines, *filter(None, [rest])]
+
+    def _due(self, reading: Reading, last: str) -> bool:
+        """Whether to probe now. A probe that comes too soon could answer a question."""
+        usual = bool(self.prompt) and last.endswith(self.prompt)
+        if not (usual or promptlike(last)):
+            return False
+        if reading.probes:  # a pager or a busy device may have swallowed the last one
+            return reading.silence >= max(_PATIENCE, self._lag) * (1 << len(reading.probes))
+        if reading.echo and not reading.start:  # the echo is late, or beyond recognition
+            return reading.silence >= (_PATIENCE if reading.echo.other else _DOUBT)
+        return familiar(last, self.prompt) or reading.silence >= (_PAUSE if usual else _PATIENCE)
+
+    def _probe(self, reading: Reading) -> None:
+        self._unanswered += 1
+        mark = MARK * (1 if self._echoes_mark is False else self._unanswered)
+        reading.probes.append((len(reading.screen.lines), reading.screen.tail, mark))
+        reading.silence = 0.0
+        self._terminal.write(mark + self.newline)
+
+    def _confirmed(self, reading: Reading) -> list[str] | None:
+        """The reply, if the screen ends with a prompt, the probe's echo and that prompt again."""
+        screen, start = reading.screen, reading.start
+        probed, _, mark = reading.probes[-1]
+        base = max(len(screen.lines) - 60, start)
+        window = [*map(unlogged, screen.lines[base:]), unlogged(screen.tail)]
+        texts = [(i, line.rstrip()) for i, line in enumerate(window) if line.strip()]
+        if not texts or base + texts[-1][0] < probed:
+            return None
+        end, prompt = texts.pop()
+        prompt = prompt.strip()
+        preamble: list[str] = []  # the lines above a prompt such as Junos's "{master:0}"
+        for at, text in reversed(texts[-8:]):
+            if not shape(text).endswith(shape(prompt)):
+                preamble.insert(0, text)
+                continue
+            if base + end <= probed:
+                return None
+            gap = [shape(line) for line in window[at + 1 : end]]
+            spaces = window[at][len(text) :] + "".join(filter(str.isspace, window[at + 1 : end]))
+            marked = mark in spaces
+            if MARK in spaces:
+                self.echoes = self._echoes_mark = True
+            alone = shape(text) == shape(prompt)
+            if not self._believable(reading, marked, alone and gap == self._gap):
+                return None
+            self._gap = gap
+            lines = [*screen.lines[start : base + at], text + MARK]
+            lines = trimmed(lines, prompt, preamble, reading.bare)
+            for line, tail, spaces in reversed(reading.probes):
+                mend(lines, line - start, tail, spaces)
+            return lines
+        if reading.echo:
+            return None
+        # In `sync`, the prompt that the probe was typed at may have been read by another.
+        spaces = max(filter(str.isspace, window[:end]), key=len, default="")
+        if MARK in spaces:
+            self.echoes = self._echoes_mark = True
+        marked = mark in spaces
+        if self._believable(reading, marked, prompt == self.prompt):
+            return []
+        return None
+
+    def _believable(self, reading: Reading, marked: bool, usual: bool) -> bool:
+        """Whether to take a prompt for the probe's answer. `usual` is: all else is as it was."""
+        if marked:
+            if not (usual or reading.doubted):  # a Unix terminal echoes at a false prompt, too
+                reading.doubted = True
+                self._probe(reading)
+                return False
+            self._unanswered = 0
+            return True
+        if self._echoes_mark:
+            return False
+        if self._echoes_mark is None and (len(reading.probes) < 2 or reading.silence < _PATIENCE):
+            return False
+        if reading.start:
+            self._echoes_mark = False
+        reading.bare = reading.bare or len(reading.probes) > 1
+        return bool(reading.silence or (usual and reading.start))

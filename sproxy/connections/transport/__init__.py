@@ -1,0 +1,1 @@
+"""Getting a session: SSH, HTTPS and sockets, with host keys and login limits."""

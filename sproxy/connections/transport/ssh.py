@@ -1,0 +1,313 @@
+"""Logs in over SSH: identity first, then each credential at most once."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import re
+import socket
+import subprocess
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from sproxy.connections.transport.asyncssh_patches import asyncssh, handshake
+from sproxy.connections.transport.endpoint import LEGACY, Endpoint, endpoint_of, shared_options
+from sproxy.connections.transport.logins import Attempt
+from sproxy.connections.transport.stream import Stream
+from sproxy.core.errors import AuthFailed, DeviceError, Unreachable
+
+if TYPE_CHECKING:
+    from sproxy.config.settings import Settings
+    from sproxy.connections.link import Link
+
+T = TypeVar("T")
+
+
+def login(
+    link: Link, port: int | None = None
+) -> Callable[[], Awaitable[asyncssh.SSHClientConnection]]:
+    """Give a coroutine function for the device's one connection, which its sessions share."""
+    settings, own = (replace(link.settings, port=port), port) if port else (link.settings, "")
+    endpoint = link.session(f"endpoint{own}", lambda: prepared(link, settings))
+    tasks: list[asyncio.Task[asyncssh.SSHClientConnection]] = link.session(f"ssh{own}", list)
+
+    async def connected() -> asyncssh.SSHClientConnection:
+        if not tasks:
+            work = with_retries(link, lambda: _login(link, endpoint, owned=True))
+            tasks.append(asyncio.create_task(work))
+        return await tasks[0]
+
+    return connected
+
+
+def prepared(link: Link, settings: Settings) -> Endpoint:
+    """Do the part of a login that reads files, so that the event loop never has to."""
+    endpoint = endpoint_of(link.hub, settings)
+    hop: Endpoint | None = endpoint
+    while hop is not None:
+        shared_options(link.hub, hop)
+        hop = hop.via
+    link.hub.known_hosts  # noqa: B018
+    return endpoint
+
+
+async def with_retries(link: Link, attempt: Callable[[], Awaitable[T]]) -> T:
+    """Keep to `login_rate`, and retry while no credential and no command has been sent."""
+    retries = link.hub.ctx.config.connect_retries
+    for number in range(retries + 1):
+        if delay := link.hub.login_delay():
+            link.deadline += delay
+            await asyncio.sleep(delay)
+        try:
+            return await attempt()
+        except _Final:
+            raise
+        except Unreachable:
+            if number == retries:
+                raise
+        await asyncio.sleep(min(0.25 * 2**number, 4))
+    raise AssertionError
+
+
+class _Final(Unreachable):
+    """Trying again would not help, or would send a password twice."""
+
+
+async def open_stream(link: Link, connection: Any, size: tuple[int, int]) -> Stream:
+    link.phase = "opening a shell"
+    stream = Stream(link, link.settings.optional_args.get("encoding") or "utf-8")
+    try:
+        await connection.create_session(lambda: stream, term_type="vt100", term_size=size)
+    except (asyncssh.Error, OSError) as exc:
+        raise DeviceError(f"the device refused to open a shell: {exc}") from None
+    return stream
+
+
+class _Client(asyncssh.SSHClient):
+    """Answers one server's questions during the login."""
+
+    def __init__(self, link: Link, endpoint: Endpoint) -> None:
+        self.hub = link.hub
+        self.endpoint = endpoint
+        self.attempt = Attempt(link, endpoint.username, endpoint.password or "")
+        self.password_sent = self.password_refused = False
+        self.refusal: DeviceError | None = None
+        self._answered: list[str] = []
+        self._connection: Any = None
+
+    def connection_made(self, conn: asyncssh.SSHClientConnection) -> None:
+        self._connection = conn
+        self.hub.open.add(conn)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.hub.open.discard(self._connection)
+        self._connection = None
+
+    def validate_host_public_key(self, host: str, addr: str, port: int, key: Any) -> bool:
+        text = " ".join(key.export_public_key().decode().split()[:2])
+        try:
+            self.hub.known_hosts.verify(self.endpoint.host, self.endpoint.port, text)
+        except DeviceError as exc:
+            self.refusal = exc
+        return self.refusal is None
+
+    async def password_auth_requested(self) -> str | None:
+        self.password_refused |= self.password_sent
+        if self.password_sent or self.refusal or not self.endpoint.password:
+            return None
+        loop = asyncio.get_running_loop()
+        turn: asyncio.Future[bool] = loop.create_future()
+
+        def settle(allowed: bool) -> None:
+            if not turn.done():
+                turn.set_result(allowed)
+
+        self.attempt.ask(lambda allowed: self.hub.soon(settle, allowed))
+        if not await turn:
+            self.refusal = self.attempt.skipped()
+            return None
+        self.password_sent = True
+        return self.endpoint.password
+
+    def kbdint_auth_requested(self) -> str | None:
+        self.password_refused |= self.password_sent
+        return "" if self.endpoint.password and not (self.password_sent or self.refusal) else None
+
+    async def kbdint_challenge_received(
+        self, name: str, instructions: str, lang: str, prompts: Sequence[tuple[str, bool]]
+    ) -> list[str] | None:
+        answers = []
+        for prompt, echo in prompts:
+            if "do you accept" in prompt.lower():  # PAN-OS asks this of its login banner
+                answer: str | None = "yes"
+            elif echo:
+                answer = self.endpoint.username if re.search("user|login", prompt, re.I) else None
+            else:
+                answer = await self.password_auth_requested()
+            if answer is None:
+                if not self.refusal and prompt not in self._answered:
+                    self.refusal = AuthFailed(
+                        f"{self.endpoint} asks {prompt.strip()[:80]!r}, which sproxy cannot answer"
+                    )
+                return None
+            answers.append(answer)
+            self._answered.append(prompt)
+        return answers
+
+
+async def _login(link: Link, endpoint: Endpoint, owned: bool) -> asyncssh.SSHClientConnection:
+    """`owned` connections end with the link. A bastion's ends with the hub."""
+    hub = link.hub
+    options = shared_options(hub, endpoint)
+    tunnel = await bastion(link, endpoint.via) if endpoint.via else None
+    client = _Client(link, endpoint)
+    methods = ["password", "keyboard-interactive"] if endpoint.password else []
+    if endpoint.key_files is not None:
+        methods.insert(0 if endpoint.keys_first else len(methods), "publickey")
+    offered = str(options.server_host_key_algs).split(",")
+
+    async def dial(factory: Callable[[], Any]) -> None:
+        await transport(link, endpoint, tunnel, factory)
+        link.phase = f"logging in to {'' if owned else 'the jump host '}{endpoint}"
+
+    try:
+        connection = await handshake(
+            options,
+            dial,
+            endpoint.legacy,
+            host=endpoint.host,
+            port=endpoint.port,
+            username=endpoint.username,
+            protocol_factory=lambda: client,
+            preferred_auth=methods or ["none"],
+            known_hosts=([], [], []) if hub.known_hosts.checking else None,
+            server_host_key_algs=hub.known_hosts.recorded_first(
+                endpoint.host, endpoint.port, offered
+            ),
+        )
+    except (asyncssh.Error, OSError, ValueError) as exc:
+        # Some devices refuse a password by hanging up.
+        client.attempt.end(False if client.password_sent else None)
+        raise client.refusal or _explain(exc, endpoint, client.password_sent) from None
+    except BaseException:
+        client.attempt.end(None)
+        raise
+    # A key may have let us in after the password was refused.
+    client.attempt.end(not client.password_refused if client.password_sent else None)
+    if owned:
+        link.on_cut(lambda: hub.soon(connection.close))
+    return connection
+
+
+def _explain(error: Exception, endpoint: Endpoint, password_sent: bool) -> DeviceError:
+    user = f"{endpoint.username!r} at {endpoint}"
+    if isinstance(error, asyncssh.PermissionDenied):
+        if password_sent:
+            return AuthFailed(
+                f"the password of {user} was refused; check `username` and `password`"
+            )
+        if endpoint.password:
+            return AuthFailed(f"{endpoint} takes no password and accepted no key; set `key_file`")
+        return AuthFailed(
+            f"no key was accepted for {user}; set `password`, or `key_file` and any `passphrase`, "
+            "or pass --ask-pass"
+        )
+    if "too many authentication" in str(error).lower() and not password_sent:
+        return AuthFailed(
+            f"too many keys were refused for {user}; name the right one with `key_file`"
+        )
+    if password_sent:
+        return AuthFailed(f"the connection was closed after the password of {user} was sent")
+    if offer := re.search(r"No matching (.*) algorithm found.* received (\S+)", str(error)):
+        legacy = {name for names in LEGACY.values() for name in names.split(",")}
+        advice = "sproxy supports none of them"
+        if legacy & set(offer[2].split(",")) and not endpoint.legacy:
+            advice = "these are weak; to allow them, set `legacy_ssh: true` on this device"
+        return _Final(f"{endpoint} offers only {offer[2]} for {offer[1]}; {advice}")
+    advice = (
+        "is that an SSH port?" if endpoint.legacy else "an old device may need `legacy_ssh: true`"
+    )
+    if endpoint.proxy_command and isinstance(error, asyncssh.ConnectionLost | OSError):
+        advice = "its ProxyCommand may have failed; `ssh` shows why"
+    return Unreachable(f"the SSH handshake with {endpoint} failed: {error}; {advice}")
+
+
+async def bastion(link: Link, endpoint: Endpoint) -> asyncssh.SSHClientConnection:
+    """The one connection to a jump host. A refused login stays refused; a lost one is redone."""
+    link.phase = f"logging in to the jump host {endpoint}"
+    task = link.hub.bastions.get(endpoint)
+    if task is not None and task.done():
+        error = task.exception()
+        if isinstance(error, Unreachable) if error else task.result().is_closed():
+            task = None
+    if task is None:
+        task = link.hub.bastions[endpoint] = asyncio.create_task(_login(link, endpoint, False))
+    try:
+        connection: asyncssh.SSHClientConnection = await asyncio.shield(task)
+    except DeviceError as exc:
+        raise type(exc)(f"jump host: {str(exc).removeprefix('jump host: ')}") from None
+    return connection
+
+
+async def transport(
+    link: Link, endpoint: Endpoint, tunnel: Any, factory: Callable[[], Any]
+) -> None:
+    """Connect a protocol to an address: directly, through a bastion, or through a command."""
+    link.phase = f"connecting to {endpoint}"
+    loop = asyncio.get_running_loop()
+    if tunnel is not None:
+        opening = tunnel.create_connection(factory, endpoint.host, endpoint.port)
+    elif endpoint.proxy_command:
+        opening = loop.create_connection(factory, sock=_spawn(link, endpoint.proxy_command))
+    else:
+        opening = loop.create_connection(factory, endpoint.host, endpoint.port)
+    await reach(endpoint, opening)
+
+
+async def reach(endpoint: Endpoint, opening: Awaitable[T]) -> T:
+    """Wait for a TCP connection, and say plainly why there is none."""
+    try:
+        return await asyncio.wait_for(opening, endpoint.connect_timeout)
+    except asyncio.TimeoutError:
+        cause = f"no answer in {endpoint.connect_timeout:g} s"
+    except asyncssh.Error as exc:
+        cause = f"the jump host {endpoint.via} says: {exc.reason}"
+    except socket.gaierror as exc:
+        cause = f"the name does not resolve ({exc.strerror})"
+    except OSError as exc:
+        cause = os.strerror(exc.errno).lower() if exc.errno else str(exc)
+    raise Unreachable(f"cannot connect to {endpoint}: {cause}; check `host`, `port` and the path")
+
+
+def _spawn(link: Link, command: str) -> socket.socket:
+    link.hub.open -= {c for c in link.hub.open if isinstance(c, _Child) and c.has_ended()}
+    # Ctrl-C reaches every process of the terminal, and a change needs its session to clean up.
+    shell = ["sh", "-c", f"trap '' INT; exec {command}"]
+    ours, theirs = socket.socketpair()
+    with theirs:
+        try:
+            process = subprocess.Popen(
+                shell, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=subprocess.DEVNULL
+            )
+        except OSError as exc:
+            ours.close()
+            raise _Final(f"cannot run the ProxyCommand: {exc.strerror}") from None
+    link.hub.open.add(_Child(process))
+    return ours
+
+
+class _Child:
+    """A ProxyCommand. It ends with its socket; this is for one that does not."""
+
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self._process = process
+
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
+    def close(self) -> None:
+        self._process.kill()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(0.2)

@@ -1,0 +1,1 @@
+"""What every other package uses: errors, results, devices, plain data and files."""

@@ -1,0 +1,1 @@
+"""sproxy inside Salt and Nornir."""

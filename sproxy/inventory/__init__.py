@@ -1,0 +1,1 @@
+"""The devices of a job: rosters, targeting, grains and pillar."""

@@ -1,0 +1,1 @@
+"""Running a function on many devices: selection, rollout, execution, events and history."""

@@ -1,0 +1,111 @@
+"""Runs one call on one device. This is the one place that catches everything."""
+
+from __future__ import annotations
+
+import dataclasses
+import logging
+import traceback
+from collections.abc import AsyncIterator, Awaitable, Iterable, Mapping
+from enum import Enum
+from typing import TYPE_CHECKING, Any
+
+from sproxy.config.secrets import is_secret_key
+from sproxy.core.errors import DeviceError, SproxyError
+from sproxy.core.results import Result, Status, failure
+from sproxy.jobs.redaction import sealed
+
+if TYPE_CHECKING:
+    from sproxy.context import Context, DeviceContext
+    from sproxy.plugins.function import Call
+
+log = logging.getLogger("sproxy")
+_SCALARS = frozenset((str, int, float, bool, type(None)))
+_MAX_DEPTH = 100
+
+
+def run_call(ctx: DeviceContext, call: Call) -> Result:
+    try:
+        if ctx.device.problem:
+            raise DeviceError(ctx.device.problem)
+        value = plain(ctx.invoke(call))
+        cause = judge(ctx, value)
+    except (Exception, SystemExit) as exc:
+        return from_error(ctx, ctx.name, exc, call)
+    key = ""
+    if call.function.trait("masked"):
+        # The key that a value was asked for by may say that it is a secret.
+        path = str(call.args[0] if call.args else call.kwargs.get("key")).split(":")
+        key = next(filter(is_secret_key, path), path[-1])
+        value = ctx.secrets.mask_data({key: value})[key]
+    elif cause is not None:
+        value = ctx.secrets.mask_data(value)
+    if cause is None:
+        result = Result(ctx.name, Status.OK, value)
+    else:
+        result = Result(ctx.name, Status.FAILED, value, ctx.secrets.mask(cause))
+    return sealed(ctx.secrets, result, call, key)
+
+
+def judge(ctx: Context, value: Any) -> str | None:
+    """Why a call that returned `value` is a failure, if it is one."""
+    cause = failure(value)
+    scope = vars(ctx).get("_scope")  # there only if Salt-style code ran
+    return scope.failure() if cause is None and scope and scope.ctx is ctx else cause
+
+
+def from_error(ctx: Context, name: str, error: BaseException, call: Call | None = None) -> Result:
+    if log.isEnabledFor(logging.DEBUG):
+        trace = "".join(traceback.format_exception(error))
+        log.debug("%s: %s", name, ctx.secrets.mask(trace))
+    status, value = Status.FAILED, None
+    if isinstance(error, DeviceError):
+        status, value = Status(error.status), ctx.secrets.mask_data(plain(error.value))
+    return sealed(ctx.secrets, Result(name, status, value, ctx.secrets.mask(describe(error))), call)
+
+
+def describe(error: BaseException) -> str:
+    """One line for an error. One that nobody expected also gets its kind and its place."""
+    if isinstance(error, SproxyError):
+        return str(error)
+    text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    if frames := list(traceback.walk_tb(error.__traceback__)):
+        users = [f for f in frames if str(f[0].f_globals.get("__name__")).startswith("sproxy.ext.")]
+        frame, line = (users or frames)[-1]
+        text += f" ({frame.f_code.co_filename}, line {line})"
+    return text
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """Copy a value as the data that JSON, YAML and a pipe between processes can all carry."""
+    if type(value) in _SCALARS:
+        return value
+    if depth > _MAX_DEPTH:
+        raise DeviceError(f"the returned value is nested more than {_MAX_DEPTH} deep")
+    if type(value) is dict and _SCALARS.issuperset(map(type, (*value, *value.values()))):
+        return value.copy()  # a row of a table
+    if type(value) is dict or isinstance(value, Mapping):
+        return {
+            (key if type(key) in _SCALARS else str(key)): (
+                item if type(item) in _SCALARS else plain(item, depth + 1)
+            )
+            for key, item in value.items()
+        }
+    if type(value) is list:
+        return [plain(item, depth + 1) for item in value]
+    if isinstance(value, Enum):
+        return plain(value.value, depth + 1)
+    if isinstance(value, (bytes, bytearray)):
+        return value.decode(errors="replace")
+    if isinstance(value, (set, frozenset)):
+        value = sorted(value, key=str)
+    if isinstance(value, (list, tuple)) or (isinstance(value, Iterable) and iter(value) is value):
+        return [plain(item, depth + 1) for item in value]
+    if isinstance(value, (int, float)):
+        return int(value) if isinstance(value, int) else float(value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return plain(dataclasses.asdict(value), depth + 1)
+    if isinstance(value, (Awaitable, AsyncIterator)):
+        raise DeviceError(
+            f"the returned {type(value).__name__} was never awaited, so it did not run"
+        )
+    return "".join(str(value))

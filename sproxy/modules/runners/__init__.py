@@ -1,0 +1,1 @@
+"""The built-in runner functions, which have no device."""

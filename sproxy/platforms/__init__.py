@@ -1,0 +1,1 @@
+"""What sproxy knows about each network operating system: one file for each."""

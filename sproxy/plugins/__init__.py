@@ -1,0 +1,1 @@
+"""Finding, importing and calling functions: the built-in ones, and users' own."""

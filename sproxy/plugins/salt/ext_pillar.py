@@ -1,0 +1,111 @@
+"""The `ext_pillar` of a Salt master file: modules in `_pillar`, and JSON or YAML over HTTP."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from sproxy.config.schema import read_section
+from sproxy.core.errors import ConfigError, SproxyError
+from sproxy.inventory.grains import UnknownGrain
+from sproxy.plugins.importer import explain
+from sproxy.templates.filters import plain
+
+if TYPE_CHECKING:
+    from sproxy.context import Context, DeviceContext
+
+#: Gives a device's layer of pillar, which must not be changed.
+Source = Callable[["DeviceContext"], Mapping[str, Any]]
+
+
+def sources(ctx: Context) -> list[Source]:
+    """The entries that can be used. Any other is left out, with a notice."""
+    written, place = ctx.config.raw["ext_pillar"], f"{ctx.config.file}: ext_pillar"
+    if not isinstance(written, list) or not all(isinstance(item, dict) for item in written):
+        raise ConfigError(f"{place} must be a list, as in '- http_json: {{url: ...}}'")
+    found: list[Source] = []
+    for name, options in (pair for item in written for pair in item.items()):
+        where, get = f"{place} {name}", None
+        if function := ctx.loader.hook(str(name), "ext_pillar", "pillar"):
+            get = partial(_from_module, function.func, options)
+        elif name in ctx.loader.names("pillar"):
+            raise ConfigError(f"{where}: its file must define ext_pillar(minion_id, pillar)")
+        elif name in ("http_json", "http_yaml"):
+            options = {"url": options} if isinstance(options, str) else options
+            get = partial(_Http(name).fetch, read_section(_Request, options, where))
+        if get:
+            found.append(partial(_layer, get, f"ext_pillar {name}"))
+        else:
+            ctx.notice(
+                f"{ctx.config.file}: {name}: this ext_pillar is not supported, and adds nothing; "
+                "there are http_json, http_yaml and your own in _pillar"
+            )
+    return found
+
+
+def _layer(get: Callable[..., Any], where: str, ctx: DeviceContext) -> Mapping[str, Any]:
+    try:
+        data = get(ctx)
+    except UnknownGrain:
+        raise
+    except (Exception, SystemExit) as exc:
+        cause = f"{where}: {exc}" if isinstance(exc, SproxyError) else explain(exc, where)
+        raise ConfigError(ctx.secrets.mask(cause)) from None
+    if data and not isinstance(data, Mapping):
+        raise ConfigError(f"{where} gave a {type(data).__name__}; it must give a map")
+    return data or {}
+
+
+def _from_module(func: Callable[..., Any], written: Any, ctx: DeviceContext) -> Any:
+    given = ctx.secrets.resolve(written)
+    args = [] if isinstance(given, dict) else given if isinstance(given, list) else [given]
+    kwargs = given if isinstance(given, dict) else {}
+    data = plain(func(ctx, ctx.name, plain(ctx.pillar), *args, **kwargs))
+    ctx.secrets.add_from(data)
+    return data
+
+
+@dataclass(frozen=True)
+class _Request:
+    """The keys under `http_json` and `http_yaml`."""
+
+    url: str = ""
+    header_dict: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
+    namespace: str | None = None
+
+
+class _Http:
+    """Each URL is asked once in a process, however many devices share it."""
+
+    def __init__(self, name: str) -> None:
+        self._language = name.removeprefix("http_")
+        self._locks: dict[str, threading.Lock] = {}
+        self._replies: dict[str, dict[str, Any]] = {}
+
+    def fetch(self, request: _Request, ctx: DeviceContext) -> Any:
+        from sproxy.plugins.salt.http import query
+
+        resolve = ctx.secrets.resolve
+        url = str(resolve(request.url)).replace("%s", quote(ctx.name, safe=""))
+        with self._locks.setdefault(url, threading.Lock()):
+            if url not in self._replies:
+                self._replies[url] = query(
+                    url,
+                    header_dict=resolve(request.header_dict),
+                    username=resolve(request.username, secret=False),
+                    password=resolve(request.password),
+                    decode=True,
+                    decode_type=self._language,
+                    timeout=ctx.config.timeout,
+                )
+                ctx.secrets.add_from(self._replies[url].get("dict"))
+        reply = self._replies[url]
+        if "error" in reply:
+            raise ConfigError(reply["error"])
+        return {request.namespace: reply["dict"]} if request.namespace else reply["dict"]

@@ -1,0 +1,1 @@
+"""Compiles SLS files into ordered steps, and runs them."""

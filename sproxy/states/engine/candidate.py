@@ -1,0 +1,127 @@
+"""Config states: each gives a piece of config text, and any number of pieces make one commit."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from sproxy.core.drift import DIFF_HEADING
+from sproxy.plugins.function import trait
+from sproxy.states.engine.model import Outcome, outcome
+
+if TYPE_CHECKING:
+    from sproxy.context import DeviceContext
+
+#: Keys of the engine's envelope that a state's result keeps.
+_KEPT = ("commit_id", "outcome")
+#: Junos statements that can remove any part of the config without naming it.
+_SWEEPING = r"^\s*(delete|deactivate)( system| snmp)?\s*$|\b(replace|delete):"
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    #: What the state reports beside the diff, such as the servers that it adds.
+    changes: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A config state whose arguments have been checked."""
+
+    #: Gives the text, when the state's turn comes.
+    build: Callable[[], Piece]
+    #: The engine's options that differ from their defaults.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    debug: bool = False
+    #: Matches config text that would alter what `build` reads from the device.
+    reads: str = ""
+
+    def follows(self, first: Candidate, pieces: Sequence[Piece]) -> bool:
+        """Whether sharing a commit with these pieces ends as it would if it ran after them."""
+        if self.options != first.options or self.options.get("replace"):
+            return False
+        stale = f"(?im){self.reads}|{_SWEEPING}"
+        return not (self.reads and any(re.search(stale, piece.text) for piece in pieces))
+
+
+def config_state(func: Callable[..., Candidate]) -> Callable[..., Outcome]:
+    """Make a state of a function that gives a Candidate. Called directly, it commits alone."""
+
+    @trait("candidate", func)
+    @functools.wraps(func)
+    def state(ctx: DeviceContext, /, name: str, *args: Any, **kwargs: Any) -> Outcome:
+        candidate = func(ctx, name, *args, **kwargs)
+        return {"name": name, **commit(ctx, [candidate], [candidate.build()], ctx.test)[0]}
+
+    return state
+
+
+def commit(
+    ctx: DeviceContext, candidates: Sequence[Candidate], pieces: Sequence[Piece], test: bool
+) -> list[Outcome]:
+    """Commit the pieces as one, and give each its own outcome."""
+    from sproxy.changes.engine import apply
+
+    options = candidates[0].options
+    texts = [piece.text for piece in pieces if piece.text.strip()]
+    envelope: dict[str, Any] = {"result": True, "already_configured": True, "diff": ""}
+    if texts:
+        envelope = apply(ctx, texts if len(texts) > 1 else texts[0], test=test, **options)
+    if envelope["result"] is False:
+        return failures(envelope, len(pieces))
+    shares = iter(_shares(envelope, len(texts)))
+    found = []
+    for candidate, piece in zip(candidates, pieces, strict=True):
+        diff = next(shares) if piece.text.strip() else ""
+        share = {**envelope, "diff": diff, "already_configured": not diff}
+        if len(texts) == 1 and piece.text.strip():
+            share["already_configured"] = envelope["already_configured"]
+        if envelope.get("diff_kind") == "observed" and diff != envelope["diff"]:
+            share["diff_kind"] = "computed"  # only the whole is read back
+        share["loaded_config"] = piece.text if candidate.debug else ""
+        found.append(from_envelope(share, test, options.get("commit", True), piece.changes))
+    return found
+
+
+def _shares(envelope: Mapping[str, Any], count: int) -> list[str]:
+    """Each piece's part of the diff. A change that no piece accounts for is the first one's."""
+    shares: list[str] = envelope.get("shares") or []
+    return shares if any(shares) else [envelope["diff"] or "", *[""] * count]
+
+
+def failures(envelope: Mapping[str, Any], count: int) -> list[Outcome]:
+    """The outcomes of states whose commit failed. The first shows what is left on the device."""
+    kept = {key: envelope[key] for key in _KEPT if key in envelope}
+    left = envelope.get("diff") and envelope.get("outcome") in ("left", "unknown")
+    changes = [{"diff": envelope["diff"]} if left else {}, *[{}] * (count - 1)]
+    return [outcome(False, str(envelope["comment"]), each, **kept) for each in changes]
+
+
+def from_envelope(
+    envelope: Mapping[str, Any],
+    test: bool,
+    committed: bool = True,
+    summary: Mapping[str, Any] | None = None,
+) -> Outcome:
+    """A state's outcome from what `net.load_config` would return."""
+    if envelope["result"] is False:
+        return failures(envelope, 1)[0]
+    if envelope["already_configured"]:
+        return outcome(True, "Already configured.")
+    diff, loaded, changes = envelope["diff"], envelope.get("loaded_config"), dict(summary or {})
+    kept = {key: envelope[key] for key in ("commit_id", "diff_kind") if key in envelope}
+    if test or not committed or "commit_at" in envelope:
+        comment = "Configuration discarded." if test else envelope["comment"]
+        comment += f"\n\nLoaded config:\n\n{loaded}" if loaded else ""
+        return outcome(None, pending(comment, diff), changes, **kept)
+    changes |= {"diff": diff, **({"loaded_config": loaded} if loaded else {})}
+    return outcome(True, f"Configuration changed!\n{envelope['comment']}", changes, **kept)
+
+
+def pending(comment: str, diff: str) -> str:
+    """The comment of a state whose change is yet to be made."""
+    return f"{comment}\n\n{DIFF_HEADING}{diff}" if diff else comment

@@ -1,0 +1,1 @@
+"""Finding and rendering Jinja templates, in a sandbox."""
