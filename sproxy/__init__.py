@@ -30,12 +30,22 @@ __all__ = [
     "read_only",
 ]
 
+#: The modules that define those names, lightest first.
+_HOMES = (
+    "core.errors",
+    "core.results",
+    "core.device",
+    "plugins.function",
+    "context",
+    "jobs.client",
+)
+
 
 def __getattr__(name: str) -> object:
     if name in __all__:
         import importlib
 
-        for home in ("errors", "results", "device", "function", "context", "client"):
+        for home in _HOMES:
             if found := vars(importlib.import_module(f"sproxy.{home}")).get(name):
                 return found
     raise AttributeError(f"module 'sproxy' has no attribute {name!r}")

@@ -69,6 +69,11 @@ class Context:
         self.templates = Templates(self)
         self.inventory = Inventory(self, devices)
 
+    @property
+    def as_device(self) -> DeviceContext | None:
+        """This context, if it is a device's."""
+        return None
+
     def notice(self, text: str) -> None:
         """Warn the user, once, of something that does not stop the job."""
         text = self.secrets.mask(text)
@@ -118,6 +123,10 @@ class DeviceContext(Context):
         self.refused_logins = 0
         # Not cached_property: before Python 3.12 that takes one lock for all instances.
         self._cache: dict[str, Any] = {}
+
+    @property
+    def as_device(self) -> DeviceContext:
+        return self
 
     def _cached(self, key: str, make: Callable[[DeviceContext], Any]) -> Any:
         if key not in self._cache:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from sproxy.changes import history, request
-from sproxy.changes.backends.base import Backend, patience
+from sproxy.changes.backends.base import Backend, silence_limit
 from sproxy.changes.backends.candidate import Candidate, Junos
 from sproxy.changes.backends.cli import Cli
 from sproxy.changes.backends.eos import Eos
@@ -197,7 +197,7 @@ def _commit(backend: Backend, change: Change, envelope: Envelope) -> None:
     try:
         backend.commit(change)
         committed = True
-        with patience(link, bool(change.timer)):
+        with silence_limit(link, bool(change.timer)):
             if not backend.has_candidate:
                 envelope |= {"diff": backend.drift(), "diff_kind": "observed"}
             if change.timer and not backend.pending():

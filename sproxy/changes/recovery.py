@@ -6,7 +6,7 @@ import contextlib
 import time
 from dataclasses import dataclass
 
-from sproxy.changes.backends.base import Backend, Undone, patience
+from sproxy.changes.backends.base import Backend, Undone, silence_limit
 from sproxy.changes.request import Change, duration
 from sproxy.configtree.text import Refused
 from sproxy.core.errors import AuthFailed, DeviceError, TimedOut
@@ -48,7 +48,7 @@ def recover(backend: Backend, change: Change, *, lost: bool, committed: bool) ->
         try:
             if lost:
                 link.revive()
-            with patience(link, bool(change.timer)):
+            with silence_limit(link, bool(change.timer)):
                 backend.open()
                 backend.discard()
                 ours = backend.armed or lost or change.replace

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from sproxy.changes.backends.base import Backend, patience
+from sproxy.changes.backends.base import Backend, silence_limit
 from sproxy.configtree.text import Refused
 from sproxy.jobs.execution import describe, run_call
 
@@ -19,7 +19,7 @@ def verify(backend: Backend, check: Call) -> None:
     with ctx.link.beside(dry_run=True) as link:
         fresh = ctx.for_device(ctx.device, link)
         try:
-            with patience(link):
+            with silence_limit(link):
                 type(backend)(fresh).open()
         except Exception as exc:
             ctx.link.check()

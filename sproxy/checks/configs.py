@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from sproxy.connections.drivers.napalm import DEVICE_TYPES
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError
+from sproxy.platforms.dialects import DEVICE_TYPES
 from sproxy.platforms.volatile import steady
 
 #: The last line of a whole config, by the start of netmiko's name for the platform.

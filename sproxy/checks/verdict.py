@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from sproxy.context import DeviceContext
-from sproxy.modules._envelope import enveloped
+from sproxy.jobs.execution import ordinary_failure
 
 Case = dict[str, Any]
 Verdict = dict[str, Any]
@@ -35,8 +35,10 @@ def _short(value: Any) -> str:
 
 def attempt(ctx: DeviceContext, read: Callable[[], Any]) -> tuple[Any, str]:
     """What `read` gives, or why it failed. Losing the device is raised instead."""
-    envelope = enveloped(lambda _: read())(ctx)
-    return envelope["out"], "" if envelope["result"] else envelope["comment"]
+    try:
+        return read(), ""
+    except Exception as exc:
+        return {}, ordinary_failure(ctx, exc)
 
 
 def cases_of(ctx: DeviceContext, name: str, probe: Probe) -> list[Case]:

@@ -12,6 +12,7 @@ from sproxy.cli.grammar import FUNCTION
 from sproxy.cli.logs import Logs, logging_for
 from sproxy.cli.options import Request
 from sproxy.cli.streams import Messages, Stream, opened
+from sproxy.core import exit_codes
 from sproxy.core.errors import SproxyError, UsageError
 from sproxy.output import Outputter, Style, outputter
 from sproxy.output.text import clean_block
@@ -36,9 +37,9 @@ class Command:
         self._stdout = stdout
         self._stack = ExitStack()
         self._logs: Logs
-        self._code = process.OK
+        self._code = exit_codes.OK
         #: The exit code of an error: once a job has started, "nothing was run" would be untrue.
-        self._error_code = process.NOTHING_RUN
+        self._error_code = exit_codes.NOTHING_RUN
 
     def execute(self, detach: Callable[[], None] | None = None) -> int:
         """With --async, `detach` lets go of the caller once the job has been accepted."""
@@ -51,10 +52,10 @@ class Command:
                 self._messages.say(self._logs.mask(self._explain(error)))
                 self._code = self._error_code
         if self._request.out_file == self._out.name and self._messages.tell_problem(self._out):
-            self._code = self._code or process.NOT_OK
+            self._code = self._code or exit_codes.NOT_OK
         if self._interrupts.seen:
             self._messages.say("sproxy: interrupted")
-            return process.INTERRUPTED
+            return exit_codes.INTERRUPTED
         return self._code
 
     def _explain(self, error: Exception) -> str:
@@ -104,7 +105,7 @@ class Command:
         )
         if request.show_jid or request.verbose:
             self._messages.say(f"jid: {run.jid}")
-        self._interrupts.cancel, self._error_code = run.cancel, process.NOT_OK
+        self._interrupts.cancel, self._error_code = run.cancel, exit_codes.NOT_OK
         if self._detach:
             self._hand_over(run, kind)
             self._detach()
@@ -122,9 +123,9 @@ class Command:
             results = files.watching(results)
         report = Report(request, formatter, self._out, self._messages)
         if not report.show(results, run.devices):
-            self._code = process.NOT_OK
+            self._code = exit_codes.NOT_OK
         elif report.changed:
-            self._code = process.CHANGED
+            self._code = exit_codes.CHANGED
 
     def _words(self, ctx: Context) -> tuple[list[str], list[str] | None]:
         """The target, function and arguments; and the only devices that may be chosen, if any."""
@@ -160,7 +161,7 @@ class Command:
 
     def _write_reports(self, files: ReportFiles, style: Style, devices: list[str]) -> None:
         if not files.write(style, devices, self._messages):
-            self._code = process.NOT_OK
+            self._code = exit_codes.NOT_OK
 
     def _salt_bus(self, client: Client) -> Publish:
         from sproxy.hosts.salt.bus import master_options, open_bus

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from sproxy.cli import process
 from sproxy.cli.streams import Stream
+from sproxy.core import exit_codes
 
 #: Given a function that lets go of the caller, it runs the whole command and returns its code.
 Work = Callable[[Callable[[], None]], int]
@@ -23,13 +24,13 @@ def in_background(work: Work, stdout: Stream, interrupts: process.Interrupts) ->
     reading, writing = os.pipe()
     pid = os.fork()
     if pid == 0:
-        code = process.NOT_OK
+        code = exit_codes.NOT_OK
         try:
             os.close(reading)
             interrupts.pid = os.getpid()
             code = work(lambda: _detach(stdout, writing))
         except KeyboardInterrupt:
-            code = process.INTERRUPTED
+            code = exit_codes.INTERRUPTED
         except BaseException:
             traceback.print_exc()
         finally:
@@ -38,9 +39,9 @@ def in_background(work: Work, stdout: Stream, interrupts: process.Interrupts) ->
     interrupts.cancel = lambda: os.kill(pid, signal.SIGTERM)
     with open(reading, "rb", buffering=0) as accepted:
         if accepted.read(1):
-            return process.INTERRUPTED if interrupts.seen else process.OK
+            return exit_codes.INTERRUPTED if interrupts.seen else exit_codes.OK
     code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    return code if code >= 0 else process.NOT_OK
+    return code if code >= 0 else exit_codes.NOT_OK
 
 
 def _detach(stdout: Stream, accepted: int) -> None:

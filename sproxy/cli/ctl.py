@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from sproxy.cli import about, process
 from sproxy.cli.streams import Messages
+from sproxy.core import exit_codes
 from sproxy.core.errors import SproxyError, UsageError, suggest_or_list
 
 #: Name -> (module, summary). A module has `add_arguments(parser)` and `run(args) -> exit code`,
@@ -42,12 +43,12 @@ def run(argv: Sequence[str]) -> int:
     except SystemExit as stop:  # argparse, after --help or a usage error
         return int(stop.code or 0)
     except KeyboardInterrupt:
-        return process.INTERRUPTED
+        return exit_codes.INTERRUPTED
     except BrokenPipeError:
-        return process.NOT_OK
+        return exit_codes.NOT_OK
     except (SproxyError, OSError) as error:
         Messages().say(f"sproxyctl: {error}")
-        return process.NOTHING_RUN
+        return exit_codes.NOTHING_RUN
 
 
 def _dispatch(argv: Sequence[str]) -> int:
@@ -61,7 +62,7 @@ def _dispatch(argv: Sequence[str]) -> int:
     chosen = parser.parse_args(argv)
     if chosen.command is None:
         parser.print_help(sys.stderr)
-        return process.NOTHING_RUN
+        return exit_codes.NOTHING_RUN
     if chosen.command not in COMMANDS:
         hint = suggest_or_list(chosen.command, COMMANDS)
         if chosen.rest and "." in chosen.rest[0]:
@@ -72,7 +73,7 @@ def _dispatch(argv: Sequence[str]) -> int:
     parser = _parser(f"sproxyctl {chosen.command}", f"{summary.capitalize()}.")
     module.add_arguments(parser)
     args = parser.parse_args(chosen.rest, argparse.Namespace(config_dir=chosen.config_dir))
-    return int(module.run(args) or process.OK)
+    return int(module.run(args) or exit_codes.OK)
 
 
 def _parser(prog: str, description: str) -> argparse.ArgumentParser:

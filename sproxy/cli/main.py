@@ -11,6 +11,7 @@ from sproxy.cli import about, process
 from sproxy.cli.grammar import parse
 from sproxy.cli.options import Request
 from sproxy.cli.streams import Messages, reserved_stdout
+from sproxy.core import exit_codes
 from sproxy.core.errors import SproxyError
 
 
@@ -24,7 +25,7 @@ def run(argv: Sequence[str]) -> int:
     """Do what a command line asks, and return the exit code."""
     if not argv:
         Messages().write(about.INTRODUCTION + "See sproxy --help for the options.\n")
-        return process.NOTHING_RUN
+        return exit_codes.NOTHING_RUN
     return perform(lambda: parse(argv))
 
 
@@ -36,7 +37,7 @@ def perform(read_request: Callable[[], Request]) -> int:
             request = read_request()
             if text := dict(about.TEXTS).get(request.action):
                 stdout.write(text())
-                code = process.OK
+                code = exit_codes.OK
             elif request.warm and not request.resident:
                 from sproxy.cli.warm import client
 
@@ -53,10 +54,10 @@ def perform(read_request: Callable[[], Request]) -> int:
                     code = command.execute()
     except KeyboardInterrupt:
         messages.say("sproxy: interrupted")
-        return process.INTERRUPTED
+        return exit_codes.INTERRUPTED
     except SproxyError as error:
         messages.say(f"sproxy: {error}")
-        return process.NOTHING_RUN
+        return exit_codes.NOTHING_RUN
     if messages.tell_problem(stdout):
-        return code or process.NOT_OK
+        return code or exit_codes.NOT_OK
     return code

@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-OK, NOT_OK, NOTHING_RUN, CHANGED, INTERRUPTED = 0, 1, 2, 3, 130
+from sproxy.core.exit_codes import INTERRUPTED
+
 _EXIT_HANDLER_SECONDS = 1
 
 

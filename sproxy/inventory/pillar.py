@@ -143,9 +143,7 @@ class PillarFiles:
     def external(self) -> list[Source]:
         if not self.ctx.config.raw.get("ext_pillar"):
             return []
-        from sproxy.plugins.salt.ext_pillar import sources
-
-        return sources(self.ctx)
+        return self.ctx.loader.external_pillar()
 
     def load(self, path: Path, sls: str, env: str, reader: Reader, defaults: Layer) -> Any:
         """Give a file's data, not to be changed. It is kept if it read nothing particular."""

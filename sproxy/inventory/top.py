@@ -11,7 +11,7 @@ from typing import Any
 from sproxy.core.errors import ConfigError, UsageError
 from sproxy.inventory.matchers import is_literal
 from sproxy.inventory.targeting import Target
-from sproxy.templates.rendering import search
+from sproxy.templates.rendering import file_variables, search
 
 
 @dataclass(frozen=True)
@@ -98,16 +98,6 @@ def absolute_sls(name: str, parent: str, parent_path: Path) -> str:
         return name
     parts = parent.split(".") + ["init"] * (parent_path.name == "init.sls")
     return ".".join([*parts[:-dots], name[dots:]])
-
-
-def file_variables(file: Path) -> dict[str, str]:
-    """What tells a template where it is, given its path inside its root."""
-    folder = file.parent.parts
-    return {
-        "tplfile": file.as_posix(),
-        "tpldir": "/".join(folder) or ".",
-        "tpldot": ".".join(folder),
-    }
 
 
 def sls_variables(sls: str, path: Path) -> dict[str, str]:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from sproxy.config.arguments import Word
+from sproxy.core.plain import plain
 from sproxy.core.results import Result, Status, printed
-from sproxy.jobs.execution import plain
 from sproxy.jobs.history.recording import local_user
 from sproxy.jobs.redaction import masked, redact
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec
 
 from sproxy.context import DeviceContext
-from sproxy.core.errors import DeviceError, SproxyError
-from sproxy.jobs.execution import describe
+from sproxy.core.errors import DeviceError
+from sproxy.jobs.execution import ordinary_failure
 from sproxy.plugins.function import read_only
 
 P = ParamSpec("P")
@@ -32,15 +32,7 @@ def enveloped(
         try:
             out = func(ctx, *args, **kwargs)
         except Exception as exc:
-            if ctx.can_connect:
-                ctx.link.check()
-            if isinstance(exc, SproxyError) and getattr(exc, "status", None) != "failed":
-                raise
-            comment = describe(exc)
-            if isinstance(exc, NotImplementedError):
-                detail = f" ({exc})" if str(exc) else ""
-                comment = f"NAPALM's {ctx.settings.driver} driver does not implement this{detail}"
-            failed = {"out": {}, "result": False, "comment": comment}
+            failed = {"out": {}, "result": False, "comment": ordinary_failure(ctx, exc)}
             if isinstance(exc, DeviceError) and isinstance(exc.value, dict) and "raw" in exc.value:
                 failed["raw"] = exc.value["raw"]
             return failed

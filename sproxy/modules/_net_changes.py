@@ -180,20 +180,20 @@ def discard_config(ctx: DeviceContext) -> None:
 
 def rollback(ctx: DeviceContext) -> Envelope:
     """Take back the last change, in this job or a later one. With test=true, show the diff."""
-    from sproxy.changes import settle as later
+    from sproxy.changes import settle
 
-    return later.rollback(ctx)
+    return settle.rollback(ctx)
 
 
 def confirm_commit(ctx: DeviceContext, jid: str | None = None) -> Envelope:
     """Keep a change that was made with revert_in. `jid` is its commit_id, and is optional."""
-    from sproxy.changes import settle as later
+    from sproxy.changes import settle
 
-    return later.confirm(ctx, jid)
+    return settle.confirm(ctx, jid)
 
 
 def cancel_commit(ctx: DeviceContext, jid: str | None = None) -> Envelope:
     """Revert a change made with revert_in, or drop a scheduled one. `jid` is its commit_id."""
-    from sproxy.changes import settle as later
+    from sproxy.changes import settle
 
-    return later.cancel(ctx, jid)
+    return settle.cancel(ctx, jid)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from sproxy.core.errors import DeviceError
-from sproxy.jobs.execution import plain
+from sproxy.core.plain import plain
 from sproxy.jobs.redaction import redact
 from sproxy.plugins.function import trait
 

@@ -135,7 +135,7 @@ def cli(
 
 
 def _parse(ctx: DeviceContext, command: str, output: str, template: str | None) -> Any:
-    from sproxy.connections.drivers.napalm import DEVICE_TYPES
+    from sproxy.platforms.dialects import DEVICE_TYPES
 
     platform = ctx.settings.device_type or DEVICE_TYPES.get(ctx.settings.driver, "")
     path = template and str(ctx.templates.find(template))

@@ -84,7 +84,7 @@ class Yaml(Outputter):
         if has_hidden(text):
             # Double quotes make the escapes that `document` adds valid.
             return yaml.ScalarEvent(None, None, (False, True), _encodable(text), style='"')
-        tag = self._resolver.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
+        tag = self._resolver.resolve(yaml.ScalarNode, text, (True, False))
         plain = tag == self._resolver.DEFAULT_SCALAR_TAG and not _NEWER_NUMBER.fullmatch(text)
         return yaml.ScalarEvent(None, None, (plain, True), text)
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from sproxy.connections.drivers.napalm import DEVICE_TYPES
-
 if TYPE_CHECKING:
     from sproxy.config.settings import Settings
 
@@ -78,3 +76,17 @@ def dialect_of(settings: Settings) -> Dialect:
     device_type = settings.device_type or DEVICE_TYPES.get(settings.driver, "")
     found = next((d for start, d in _DIALECTS.items() if device_type.startswith(start)), Dialect())
     return replace(found, running=str(settings.extra.get("config_command") or found.running))
+
+
+#: netmiko's name for each NAPALM driver's platform.
+DEVICE_TYPES = {
+    "ios": "cisco_ios",
+    "nxos": "cisco_nxos",
+    "nxos_ssh": "cisco_nxos",
+    "iosxr": "cisco_xr",
+    "iosxr_netconf": "cisco_xr",
+    "eos": "arista_eos",
+    "junos": "juniper_junos",
+    "panos": "paloalto_panos",
+    "vyos": "vyos",
+}

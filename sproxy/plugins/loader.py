@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import fnmatch
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sproxy.core.errors import ConfigError, UsageError, suggest, suggest_or_list
-from sproxy.plugins import installed as plugins
+from sproxy.plugins import installed
 from sproxy.plugins.folders import Folders
 from sproxy.plugins.function import Function
 from sproxy.plugins.provider import Offer, Provider, choose
@@ -18,10 +18,12 @@ from sproxy.plugins.tables import library
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
+    from pathlib import Path
 
     from sproxy.context import Context
     from sproxy.core.device import Device
     from sproxy.jobs.plan import Runner
+    from sproxy.plugins.salt.ext_pillar import Source
     from sproxy.plugins.salt.files import Files
 
 #: Entry point groups that are not named after their kind. `sproxy.runners` holds job runners.
@@ -50,7 +52,7 @@ class Loader:
 
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
-        self._plugins = plugins.Plugins()
+        self._plugins = installed.Plugins()
         self._modules: dict[tuple[str, str], _Module] = {}
         self._names: dict[str, list[str]] = {}
         self.folders = Folders(ctx.config)
@@ -166,8 +168,24 @@ class Loader:
         points = self._plugins.of("runners")
         if name not in points:
             raise _unknown("runner", name, sorted(points))
-        run: Runner = plugins.load(points[name][0]).run
+        run: Runner = installed.load(points[name][0]).run
         return run
+
+    def built_in(self, name: str) -> Any:
+        """One of sproxy's own modules, even if a user's module has taken its name."""
+        return installed.load(self._plugins.of("modules")[name][-1])
+
+    def external_pillar(self) -> list[Source]:
+        """The sources that the config's `ext_pillar` names."""
+        from sproxy.plugins.salt.ext_pillar import sources
+
+        return sources(self._ctx)
+
+    def run_python(self, path: Path, text: str, variables: Mapping[str, Any]) -> Any:
+        """Run a `#!py` file, and give its data."""
+        from sproxy.plugins.salt.python_sls import run_python
+
+        return run_python(self._ctx, path, text, variables)
 
     def _points(self, kind: str) -> dict[str, list[EntryPoint]]:
         return self._plugins.of(_GROUPS.get(kind, kind))
@@ -209,8 +227,8 @@ class Loader:
         return module
 
     def _installed(self, kind: str, point: EntryPoint) -> Provider:
-        shimmed = None if plugins.is_built_in(point) else self.files.load_plugin(kind, point)
-        return shimmed or Provider(point.name, plugins.load(point))
+        shimmed = None if installed.is_built_in(point) else self.files.load_plugin(kind, point)
+        return shimmed or Provider(point.name, installed.load(point))
 
 
 def _unknown(kind: str, name: str, known: list[str]) -> ConfigError:

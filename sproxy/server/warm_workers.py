@@ -16,7 +16,7 @@ import time
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from sproxy.cli.process import INTERRUPTED
+from sproxy.core.exit_codes import INTERRUPTED
 from sproxy.ipc.address import ServerError
 from sproxy.ipc.wire import Channel, Message
 from sproxy.server.bus import Bus, JobEvents

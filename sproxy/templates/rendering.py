@@ -175,11 +175,19 @@ class Templates:
         self, language: str, text: str, source: str, path: Path, variables: Mapping[str, Any]
     ) -> Any:
         if language == "py":
-            from sproxy.plugins.salt.python_sls import run_python
-
             try:
-                return run_python(self._ctx, path, text, variables)
+                return self._ctx.loader.run_python(path, text, variables)
             except ConfigError as exc:
                 exc.args = (self._ctx.secrets.mask(str(exc)), *exc.args[1:])
                 raise
         return load_json(text, source) if language == "json" else load_yaml(text, source)
+
+
+def file_variables(file: Path) -> dict[str, str]:
+    """What tells a template where it is, given its path inside its root."""
+    folder = file.parent.parts
+    return {
+        "tplfile": file.as_posix(),
+        "tpldir": "/".join(folder) or ".",
+        "tpldot": ".".join(folder),
+    }

@@ -21,10 +21,8 @@ from sproxy.config.secrets import is_secret_key
 from sproxy.config.yamlio import load_yaml
 from sproxy.core.data import clone
 from sproxy.core.errors import ConfigError, SproxyError, UsageError
-from sproxy.inventory.top import file_variables
-from sproxy.plugins.salt import TEMPLATE_NAMES
 from sproxy.templates import filters
-from sproxy.templates.rendering import Templates, inside, load_json, search
+from sproxy.templates.rendering import Templates, file_variables, inside, load_json, search
 
 if TYPE_CHECKING:
     from sproxy.context import Context
@@ -224,7 +222,7 @@ class Sandbox(SandboxedEnvironment):
     ) -> str:
         try:
             salt = _Salt(variables.get("salt", {}))
-            return load().render(variables, **dict.fromkeys(TEMPLATE_NAMES, salt))
+            return load().render(variables, salt=salt, __salt__=salt)
         except SproxyError as exc:
             # Other classes have constructors of their own, and pass through untouched.
             if isinstance(exc, ConfigError | UsageError) and not isinstance(exc, KeyError):

@@ -6,8 +6,7 @@ import pytest
 
 from sproxy.changes.backends.eos import session_commands
 from sproxy.config.settings import Settings
-from sproxy.configtree import remediation as undo
-from sproxy.configtree import tree
+from sproxy.configtree import remediation, tree
 from sproxy.configtree.predict import Prediction
 from sproxy.configtree.text import Refused, checked
 from sproxy.connections.readonly import is_read_only
@@ -94,7 +93,7 @@ def test_any_text_is_read_or_refused(seed):
             one, other = tree.parse(config, dialect), tree.parse(text, dialect)
         except Refused:
             continue
-        assert bool(undo.commands(one, other, dialect)) == bool(tree.diff(one, other))
+        assert bool(remediation.commands(one, other, dialect)) == bool(tree.diff(one, other))
 
 
 ACL = "ip access-list standard A\n 10 permit 192.0.2.1\n 20 deny any"
@@ -180,7 +179,7 @@ def test_a_new_order_is_a_change_and_is_undone(name, head, row):
     old, new = (head + "\n".join(map(row.format, order)) for order in ("12", "21"))
     assert predicted(old, f"no {name}\n{new}") and not predicted(old, f"no {name}\n{old}")
     back = Prediction(tree.parse(new, IOS), IOS)
-    back.type(undo.commands(back.tree, tree.parse(old, IOS), IOS))
+    back.type(remediation.commands(back.tree, tree.parse(old, IOS), IOS))
     assert list(tree.render(back.tree)) == old.splitlines()
 
 
@@ -215,7 +214,7 @@ def test_a_config_of_set_lines():
     assert predicted(config, "delete system ntp\nset system ntp server a", dialect) == (
         "-set system ntp server b"
     )
-    back = undo.commands(
+    back = remediation.commands(
         tree.parse(config + "\nset a b", dialect), tree.parse(config, dialect), dialect
     )
     assert [line.text for line in back] == ["delete a b"]
@@ -228,7 +227,7 @@ def test_the_order_of_terms_counts_in_set_lines():
     assert predicted(config, f"delete firewall filter F term a\n{one}", dialect)
     assert not predicted(config, f"delete firewall filter F\n{config}", dialect)
     back = Prediction(tree.parse(f"{two}\n{one}", dialect), dialect)
-    back.type(undo.commands(back.tree, tree.parse(config, dialect), dialect))
+    back.type(remediation.commands(back.tree, tree.parse(config, dialect), dialect))
     assert list(back.tree) == [one, two]
 
 
@@ -240,18 +239,18 @@ def test_config_lines_that_start_like_commands():
 
 
 def test_a_route_whose_distance_is_undone_is_never_removed():
-    back = undo.commands(tree.parse(f"{ROUTE} 9", IOS), tree.parse(ROUTE, IOS), IOS)
+    back = remediation.commands(tree.parse(f"{ROUTE} 9", IOS), tree.parse(ROUTE, IOS), IOS)
     assert [line.text for line in back] == [ROUTE]
 
 
 def test_a_terminal_line_gets_its_defaults_back():
     now = tree.parse("line vty 0 4\n exec-timeout 5 0\n transport input ssh", IOS)
-    back = undo.commands(now, tree.parse("line vty 0 4", IOS), IOS)
+    back = remediation.commands(now, tree.parse("line vty 0 4", IOS), IOS)
     assert [line.text for line in back[1:]] == ["default transport input", "exec-timeout 10 0"]
 
 
 def test_undoing_one_vlan_of_a_list_keeps_the_others():
-    back = undo.commands(tree.parse("vlan 1,10,30", IOS), tree.parse("vlan 1,10", IOS), IOS)
+    back = remediation.commands(tree.parse("vlan 1,10,30", IOS), tree.parse("vlan 1,10", IOS), IOS)
     assert [line.text for line in back] == ["no vlan 30"]
 
 

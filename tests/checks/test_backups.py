@@ -9,7 +9,7 @@ import pytest
 
 from sproxy import Client
 from sproxy.checks.configs import cut_off, steady
-from sproxy.connections.drivers.napalm import DEVICE_TYPES
+from sproxy.platforms.dialects import DEVICE_TYPES
 from sproxy.platforms.sanitize import sanitized
 from tests.conftest import SHARED
 

@@ -67,14 +67,14 @@ def test_only_a_function_that_is_declared_read_only_is_run_again(cluster, begin)
 
 def test_leave_to_start_counts_once_and_not_when_it_is_late(cluster, monkeypatch):
     here = cluster(2)
-    from sproxy_runners.celery import worker_job as shift
+    from sproxy_runners.celery import worker_job
 
     here.open_gate()
     ctx, said = here.client().context(), []
     call = ctx.loader.function("probe.change").bind([str(here.root)], {})
-    work = shift.Shift(ctx, call, lambda *words: said.append(words), lambda: None)
+    work = worker_job.WorkerJob(ctx, call, lambda *words: said.append(words), lambda: None)
     for wait, name in ((-1, "r0"), (600, "r1")):
-        monkeypatch.setattr(shift, "CLAIM_WAIT", wait)
+        monkeypatch.setattr(worker_job, "CLAIM_WAIT", wait)
         work.claim(0, [name])
         token = said[-1][1]
         for _ in range(2):

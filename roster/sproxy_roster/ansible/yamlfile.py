@@ -39,6 +39,7 @@ def _mark_unsafe(text: str, marker: str) -> str:
     try:
         for tag, value in itertools.pairwise(yaml.scan(text, Loader=yaml.SafeLoader)):
             if getattr(tag, "value", None) == ("!", "unsafe") and type(value) is yaml.ScalarToken:
+                assert tag.start_mark and value.end_mark  # the scanner marks every token
                 start, end = tag.start_mark.index, value.end_mark.index
                 quoted = json.dumps(marker + value.value, ensure_ascii=False)
                 pieces += [text[done:start], quoted, "\n" * text.count("\n", start, end)]

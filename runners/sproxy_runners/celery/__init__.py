@@ -31,7 +31,7 @@ def run(ctx: Context, plan: Plan) -> Iterator[Result]:
     require_libraries()
     from sproxy_runners.celery import spec
     from sproxy_runners.celery.broker import Broker
-    from sproxy_runners.celery.broker_client import Post
+    from sproxy_runners.celery.broker_client import BrokerClient
     from sproxy_runners.celery.dispatch import Dispatch
 
     options = read_options(ctx)
@@ -48,8 +48,8 @@ def run(ctx: Context, plan: Plan) -> Iterator[Result]:
     def results() -> Iterator[Result]:
         job = f"{plan.jid}-{uuid.uuid4().hex}"
         queues = sorted({route for route in routes.values() if isinstance(route, str)})
-        post = Post(broker, job, described, queues)
-        dispatch = Dispatch(ctx, options, post, job, plan.call.function.trait("read_only"))
+        client = BrokerClient(broker, job, described, queues)
+        dispatch = Dispatch(ctx, options, client, job, plan.call.function.trait("read_only"))
         try:
             yield from _follow(ctx, plan, schedule, dispatch, routes)
         finally:

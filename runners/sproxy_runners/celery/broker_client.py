@@ -24,7 +24,7 @@ class View:
     when: float = field(default_factory=time.monotonic)
 
 
-class Post:
+class BrokerClient:
     """Nothing is sent twice, and anything may be lost: `Dispatch` makes up for that."""
 
     def __init__(self, broker: Broker, job: str, spec: str, queues: list[str]) -> None:

@@ -22,7 +22,7 @@ from sproxy_runners.celery.fingerprints import of_device
 if TYPE_CHECKING:
     from sproxy.context import Context
     from sproxy.core.device import Device
-    from sproxy_runners.celery.broker_client import Post, View
+    from sproxy_runners.celery.broker_client import BrokerClient, View
     from sproxy_runners.celery.options import Options
 
 CHUNK = 25
@@ -60,8 +60,10 @@ def name_of(worker: str) -> str:
 
 
 class Dispatch:
-    def __init__(self, ctx: Context, options: Options, post: Post, job: str, read_only: bool):
-        self._ctx, self._options, self._post = ctx, options, post
+    def __init__(
+        self, ctx: Context, options: Options, client: BrokerClient, job: str, read_only: bool
+    ):
+        self._ctx, self._options, self._client = ctx, options, client
         self._job, self._read_only = job, read_only
         self._queues: dict[str, _Queue] = {}
         self._numbers = itertools.count()
@@ -106,8 +108,8 @@ class Dispatch:
     def step(self, wait: float) -> list[Result]:
         """Answer the claims, offer what fits, and wait for news."""
         self._answer_claims()
-        view = self._post.view
-        self._broken |= self._post.outage > self._options.broker_timeout
+        view = self._client.view
+        self._broken |= self._client.outage > self._options.broker_timeout
         if view and not self._broken:
             self._clock += min(max(view.when - self._viewed, 0), 2 * BEAT)
             self._viewed = view.when
@@ -116,11 +118,11 @@ class Dispatch:
                 self._feed(queue, view)
             self._offer_again(view)
         self._ask()
-        for message in self._post.messages(0 if self._results else wait):
+        for message in self._client.messages(0 if self._results else wait):
             self._hear(message)
         patience = 5 if self._read_only else 45
-        if self._broken or (self._cancelled and self._post.outage > 1):
-            self._abandon(self._post.fault)
+        if self._broken or (self._cancelled and self._client.outage > 1):
+            self._abandon(self._client.fault)
         elif self._cancelled and time.monotonic() - self._cancelled > patience:
             self._abandon("the job was interrupted, and its worker has not answered")
         found, self._results = self._results, []
@@ -133,7 +135,7 @@ class Dispatch:
             if chunk:
                 chunk.worker, chunk.since = worker, time.monotonic()
                 self._granted[token] = chunk
-            self._post.tell(worker, "go" if chunk else "no", token)
+            self._client.tell(worker, "go" if chunk else "no", token)
 
     def _hear(self, message: Any) -> None:
         match message:
@@ -167,7 +169,7 @@ class Dispatch:
                     self._settle(chunk, Result(name, Status(status), value, error, took))
                     if not chunk.devices:
                         del self._granted[token]
-                        self._post.tell(worker, "done", token)
+                        self._client.tell(worker, "done", token)
 
     def _learn(self, typed: Any) -> None:
         if typed:
@@ -238,7 +240,7 @@ class Dispatch:
         ):
             reason = f"no worker of the queue {queue.name!r} took it within {limit:g} s"
             self._give_up(queue, Status.FAILED, f"{reason}; add one, or raise queue_timeout")
-        if not sizes or self._post.outage:
+        if not sizes or self._client.outage:
             return
         size = min(CHUNK, math.ceil(min(sizes) / 4), math.ceil(len(queue.waiting) / len(sizes)))
         # One spare chunk for each worker, so that none waits for the broker.
@@ -253,7 +255,7 @@ class Dispatch:
         chunk.since, chunk.offers = time.monotonic(), chunk.offers + 1
         devices = {name: of_device(device) for name, device in chunk.devices.items()}
         message = {"job": self._job, "number": chunk.number, "devices": devices}
-        self._post.offer(chunk.queue.name, message)
+        self._client.offer(chunk.queue.name, message)
 
     def _offer_again(self, view: View) -> None:
         for chunk in self._offered.values():
@@ -272,10 +274,10 @@ class Dispatch:
             owed.setdefault(chunk.worker, {})[token] = list(chunk.devices)
         for worker, names in owed.items():
             if self._cancelled:
-                self._post.tell(worker, "cancel")
-            self._post.tell(worker, "owed", names)
+                self._client.tell(worker, "cancel")
+            self._client.tell(worker, "owed", names)
 
     def close(self) -> None:
         for worker in self._seen:
-            self._post.tell(worker, "end")
-        self._post.close()
+            self._client.tell(worker, "end")
+        self._client.close()

@@ -29,7 +29,7 @@ from sproxy_runners.celery.broker import (
 )
 from sproxy_runners.celery.options import broker_address, read_options
 from sproxy_runners.celery.wire import decode, encode
-from sproxy_runners.celery.worker_job import Shift
+from sproxy_runners.celery.worker_job import WorkerJob
 
 if TYPE_CHECKING:
     from sproxy.context import Context
@@ -56,13 +56,13 @@ class Worker:
         self._id = f"{self.name}/{uuid.uuid4().hex}"
         #: Set from a signal handler: take no more work, and leave when all is reported.
         self.stopping = False
-        self._shifts: dict[str, Shift] = {}
+        self._jobs: dict[str, WorkerJob] = {}
         self._room = threading.Event()
         self._ready = threading.Event()
         self._troubled = False
 
     def mask(self, text: str) -> str:
-        for ctx in (self._ctx, *(shift.ctx for shift in list(self._shifts.values()))):
+        for ctx in (self._ctx, *(worker_job.ctx for worker_job in list(self._jobs.values()))):
             text = ctx.secrets.hide(text)
         return text
 
@@ -89,7 +89,7 @@ class Worker:
         while self._load():
             self._listen()
         limit = time.monotonic() + _LAST_CALL
-        while any(s.owes for s in list(self._shifts.values())) and time.monotonic() < limit:
+        while any(s.owes for s in list(self._jobs.values())) and time.monotonic() < limit:
             self._listen()
         with contextlib.suppress(*FAULTS):
             self.broker.retire(self._id)
@@ -145,15 +145,15 @@ class Worker:
         with contextlib.suppress(*FAULTS):  # the caller offers it again
             if self.stopping or not self.broker.has_job(job):
                 return
-            shift = self._shifts.get(job) or self._begin(job, number, list(prints))
-            if shift is None:
+            worker_job = self._jobs.get(job) or self._begin(job, number, list(prints))
+            if worker_job is None:
                 return
-            if objections := shift.objections(prints):
+            if objections := worker_job.objections(prints):
                 self._say(job, "refused", number, objections)
             elif self._wait_for_room(job, len(prints)):
-                shift.claim(number, list(prints))
+                worker_job.claim(number, list(prints))
 
-    def _begin(self, job: str, number: int, names: list[str]) -> Shift | None:
+    def _begin(self, job: str, number: int, names: list[str]) -> WorkerJob | None:
         if not (described := self.broker.job_spec(job)):
             return None
         secrets = self._ctx.secrets
@@ -163,18 +163,20 @@ class Worker:
             ctx, call = spec.accept(described, client, self._confine)
             secrets = ctx.secrets
             secrets.add(self.broker.address.password)
-            shift = Shift(ctx, call, functools.partial(self._say, job), self._room.set)
+            worker_job = WorkerJob(ctx, call, functools.partial(self._say, job), self._room.set)
         except (Exception, SystemExit) as error:
             reason = self.mask(secrets.hide(describe(error)))
             log.warning("job %s is refused: %s", job[:20], reason)
             self._say(job, "refused", number, dict.fromkeys(names, reason))
             return None
         log.info("job %s: %s", job[:20], call.function.name)
-        self._shifts[job] = shift
-        return shift
+        self._jobs[job] = worker_job
+        return worker_job
 
     def _load(self) -> int:
-        return sum(shift.load for shift in list(self._shifts.values()) if not shift.over)
+        return sum(
+            worker_job.load for worker_job in list(self._jobs.values()) if not worker_job.over
+        )
 
     def _wait_for_room(self, job: str, wanted: int) -> bool:
         while not self.stopping:
@@ -213,19 +215,19 @@ class Worker:
                 pass
             case _:
                 return
-        if shift := self._shifts.get(job):
-            shift.hear(kind, about)
+        if worker_job := self._jobs.get(job):
+            worker_job.hear(kind, about)
         elif kind == "owed":
             for token in about:
                 self._say(job, "forgot", token)
 
     def _beat(self) -> None:
-        shifts = dict(self._shifts)
+        worker_jobs = dict(self._jobs)
         try:
             self.broker.announce(self._id, [] if self.stopping else self._queues, self._capacity)
-            for job, shift in shifts.items():
+            for job, worker_job in worker_jobs.items():
                 if self.broker.has_job(job):
-                    shift.heard = time.monotonic()
+                    worker_job.heard = time.monotonic()
             if self._troubled:
                 log.warning("the broker is back")
             self._troubled = False
@@ -233,10 +235,10 @@ class Worker:
             if not self._troubled:
                 log.warning("%s; trying again", self.broker.explain(error))
             self._troubled = True
-        for job, shift in shifts.items():
-            shift.expire_claims()
-            silence = time.monotonic() - shift.heard
-            if shift.over:
-                del self._shifts[job]
-            elif silence > self._options.broker_timeout + _KEEP and not shift.load:
-                shift.end()
+        for job, worker_job in worker_jobs.items():
+            worker_job.expire_claims()
+            silence = time.monotonic() - worker_job.heard
+            if worker_job.over:
+                del self._jobs[job]
+            elif silence > self._options.broker_timeout + _KEEP and not worker_job.load:
+                worker_job.end()

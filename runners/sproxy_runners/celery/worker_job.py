@@ -39,7 +39,7 @@ class _Kept:
     refusals: int = 0
 
 
-class Shift:
+class WorkerJob:
     """`say(kind, *details)` sends to the caller, and `freed()` tells the worker of new room."""
 
     def __init__(

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from sproxy.connections.link import Link
 from sproxy.connections.transport.loop import Hub
 from sproxy.core.errors import DeviceError, TimedOut
-from sproxy.jobs.execution import from_error, plain, run_call
+from sproxy.core.plain import plain
+from sproxy.jobs.execution import from_error, run_call
 
 if TYPE_CHECKING:
     from sproxy.context import Context

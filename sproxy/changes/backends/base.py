@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from sproxy.changes import history
 from sproxy.changes.request import Change
-from sproxy.configtree import remediation as undo
+from sproxy.configtree import remediation
 from sproxy.configtree import tree as trees
 from sproxy.configtree.text import Line, Refused
 from sproxy.core.data import line_diff
@@ -145,7 +145,7 @@ class Indented(Backend):
         for attempt in range(_PASSES):
             if not trees.diff(now, wanted := goal(now)):
                 break
-            self.send_back(undo.commands(now, wanted, self.dialect, again=attempt == 1))
+            self.send_back(remediation.commands(now, wanted, self.dialect, again=attempt == 1))
             now = self.parsed(self.read())
         return now
 
@@ -168,7 +168,7 @@ def text_diff(old: str, new: str, context: int = 3) -> str:
 
 
 @contextlib.contextmanager
-def patience(link: Link, wanted: bool = True) -> Iterator[None]:
+def silence_limit(link: Link, wanted: bool = True) -> Iterator[None]:
     """Give up on a silent device after a third of the timeout, to keep time for what follows."""
     limit, waiting = link.timeout / 3, [wanted]
 

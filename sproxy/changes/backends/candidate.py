@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sproxy.changes import history
-from sproxy.changes.backends.base import Backend, Preview, Undone, patience
+from sproxy.changes.backends.base import Backend, Preview, Undone, silence_limit
 from sproxy.changes.request import Change, check_minutes
 from sproxy.configtree.shares import shares_of
 from sproxy.configtree.text import Refused, check_size, checked
@@ -95,7 +95,7 @@ class Candidate(Backend):
 
     def commit(self, change: Change) -> None:
         timer = {"revert_in": change.timer} if change.timer else {}
-        with refusing("the commit"), patience(self.link, bool(timer)):
+        with refusing("the commit"), silence_limit(self.link, bool(timer)):
             self.driver.commit_config(**timer)
         self._loaded, self.armed = None, bool(timer)
 

@@ -7,7 +7,7 @@ import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from sproxy.changes.backends.base import Indented, Preview, Undone, patience
+from sproxy.changes.backends.base import Indented, Preview, Undone, silence_limit
 from sproxy.changes.backends.console import Console, delimiter, is_known_remark
 from sproxy.changes.request import Change
 from sproxy.configtree import tree as trees
@@ -103,14 +103,14 @@ class Cli(Indented):
                 self._typed.append([])
                 for line in lines:
                     self._type(line)
-                with patience(self.link, self.armed):
+                with silence_limit(self.link, self.armed):
                     console.to_top()
         except Refused as exc:
             self._end(keep=False)
             if self.commits and not self.dialect.discard:
                 raise Refused(f"{exc}. The lines before it may still be in the candidate") from None
             raise
-        with patience(self.link, self.armed):
+        with silence_limit(self.link, self.armed):
             self._end(keep=True)
             self._check_doubtful()
 
@@ -119,7 +119,7 @@ class Cli(Indented):
             raise line.refused("and those after it were not sent")
         self._typed[-1].append(line)
         try:
-            with patience(self.link, self.armed):
+            with silence_limit(self.link, self.armed):
                 remark = self.console.type(line)
         except Rejected as exc:
             if not self._shows(line, exc.reply):
@@ -141,7 +141,7 @@ class Cli(Indented):
             return False
         command = "do " * (self.dialect.name == "ios") + self.dialect.running
         try:
-            with patience(self.link, self.armed):
+            with silence_limit(self.link, self.armed):
                 now = self.parsed(self.console.run(command))
         except Rejected:
             return False

@@ -11,12 +11,12 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from sproxy.changes.backends.base import Indented, Preview, patience
+from sproxy.changes.backends.base import Indented, Preview, silence_limit
 from sproxy.changes.backends.candidate import refusing
 from sproxy.changes.request import Change
 from sproxy.configtree.shares import shares_of
 from sproxy.configtree.text import EXIT, Line, Refused, checked
-from sproxy.connections.drivers import api_patches as drivers
+from sproxy.connections.drivers import api_patches
 
 _PREFIX = "sproxy_"
 
@@ -30,7 +30,7 @@ class Eos(Indented):
 
     def _run(self, *commands: str) -> str:
         with refusing(repr(commands[-1])):
-            return str(drivers.eos_run(self.driver, [*commands], encoding="text")[-1]["output"])
+            return str(api_patches.eos_run(self.driver, [*commands], encoding="text")[-1]["output"])
 
     def read(self, source: str = "running") -> str:
         if source not in ("running", "startup"):
@@ -44,7 +44,7 @@ class Eos(Indented):
         self.before = self.read()
         if not self.driver.lock_disable:
             with refusing("a new session, as another is open"):
-                drivers.take_lock(self.driver)
+                api_patches.take_lock(self.driver)
         self._session, diffs = _PREFIX + change.id, []
         for at, lines in enumerate(pieces):
             self._fill(lines, clean=change.replace and not at)
@@ -58,7 +58,7 @@ class Eos(Indented):
         commands, origins = zip(*steps, *session_commands(lines, enter), strict=True)
         try:
             with refusing("the config"):
-                drivers.eos_configure(self.driver, [*commands, "end"])
+                api_patches.eos_configure(self.driver, [*commands, "end"])
         except Refused as exc:
             found = re.search(r"CLI command (\d+) of (\d+) '.*' failed: (.*)", str(exc))
             at = int(found[1]) - int(found[2]) + len(commands) if found else -1
@@ -68,13 +68,15 @@ class Eos(Indented):
 
     def commit(self, change: Change) -> None:
         timer = time.strftime(" timer %H:%M:%S", time.gmtime(change.timer)) * bool(change.timer)
-        with patience(self.link, bool(timer)):
+        with silence_limit(self.link, bool(timer)):
             self._run(f"configure session {self._session} commit{timer}")
         self._session, self.armed = "", bool(timer)
 
     def discard(self) -> None:
         if self._session:
-            sessions = drivers.eos_run(self.driver, ["show configuration sessions"])[0]["sessions"]
+            sessions = api_patches.eos_run(self.driver, ["show configuration sessions"])[0][
+                "sessions"
+            ]
             if sessions.get(self._session, {}).get("state") == "pending":
                 self._run(f"configure session {self._session} abort")
             self._session = ""
@@ -93,7 +95,7 @@ class Eos(Indented):
         return ""
 
     def _timed(self) -> str:
-        return next(iter(drivers.eos_timed_sessions(self.driver)), "")
+        return next(iter(api_patches.eos_timed_sessions(self.driver)), "")
 
     def pending(self) -> bool:
         return bool(self._timed())

@@ -7,7 +7,7 @@ import hashlib
 import re
 from typing import Any
 
-from sproxy.changes.backends.base import Preview, patience
+from sproxy.changes.backends.base import Preview, silence_limit
 from sproxy.changes.backends.cli import Cli
 from sproxy.changes.request import Change, check_minutes
 from sproxy.configtree import tree as trees
@@ -79,7 +79,7 @@ class Ios(Cli):
         if self.link.stopping is not None:
             raise Refused("the replacement was not applied")
         timer = f" timer {change.timer // 60}" if change.timer else ""
-        with patience(self.link, bool(timer)):
+        with silence_limit(self.link, bool(timer)):
             reply = self.console.say(
                 f"configure replace {self._file} force revert trigger error{timer}"
             )

@@ -6,11 +6,11 @@ import argparse
 from collections.abc import Iterator
 from importlib import import_module
 
-from sproxy.cli import process
 from sproxy.cli.commands._context import add_options, open_context
 from sproxy.cli.diagnosis import attempt
 from sproxy.cli.streams import Messages, reserved_stdout
 from sproxy.context import Context
+from sproxy.core import exit_codes
 from sproxy.core.errors import UsageError
 from sproxy.output.text import clean_block
 
@@ -45,10 +45,10 @@ def run(args: argparse.Namespace) -> int:
                     stdout.write(clean_block(ctx.secrets.mask(found)) + "\n")
         if problems:
             messages.say(f"sproxyctl: {len(problems)} problem{'s' * (len(problems) > 1)}")
-            return process.NOTHING_RUN
+            return exit_codes.NOTHING_RUN
         count = len(ctx.inventory.devices)
         stdout.write(f"{ctx.config.folder}: {count} device{'s' * (count != 1)}, no problems\n")
-    return process.NOT_OK if messages.tell_problem(stdout) else process.OK
+    return exit_codes.NOT_OK if messages.tell_problem(stdout) else exit_codes.OK
 
 
 def output(ctx: Context) -> Iterator[str]:

@@ -6,9 +6,9 @@ import argparse
 import json
 import os
 
-from sproxy.cli import process
 from sproxy.cli.streams import Messages, reserved_stdout
 from sproxy.config.folder import find_folder
+from sproxy.core import exit_codes
 from sproxy.core.errors import UsageError
 from sproxy.ipc.address import Address
 from sproxy.ipc.wire import call
@@ -44,9 +44,9 @@ def run(args: argparse.Namespace) -> int:
             print(json.dumps(message["event"], indent=2 if args.pretty else None), flush=True)
             seen += 1
             if seen == args.count:
-                return process.OK
+                return exit_codes.OK
     messages.say("sproxyctl: the server has ended")
-    return process.NOT_OK
+    return exit_codes.NOT_OK
 
 
 def _simulate(args: argparse.Namespace) -> int:
@@ -68,4 +68,4 @@ def _simulate(args: argparse.Namespace) -> int:
     if not found:
         messages.say("sproxyctl: this event would run nothing")
     failed = messages.tell_problem(stdout) or any("error" in reaction for reaction in found)
-    return process.NOT_OK if failed else process.OK
+    return exit_codes.NOT_OK if failed else exit_codes.OK

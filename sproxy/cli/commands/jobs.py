@@ -9,12 +9,12 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sproxy.cli import process
 from sproxy.cli.options import Request
 from sproxy.cli.report import Report
 from sproxy.cli.report_files import ReportFiles
 from sproxy.cli.streams import Messages, Stream, reserved_stdout
 from sproxy.config.keys import Config, load_config
+from sproxy.core import exit_codes
 from sproxy.core.data import line_diff
 from sproxy.core.errors import UsageError
 from sproxy.core.results import Result, Status
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     with reserved_stdout() as stdout:
         jobs = _Jobs(args, config, stdout, messages)
         code: int = getattr(jobs, f"do_{args.action}")()
-    return process.NOT_OK if messages.tell_problem(stdout) else code
+    return exit_codes.NOT_OK if messages.tell_problem(stdout) else code
 
 
 class _Jobs:
@@ -83,7 +83,7 @@ class _Jobs:
             self._messages.say(f"sproxyctl: no jobs are recorded in {self._history.path}")
         elif args.limit is None and next(jobs, None):
             self._messages.say(f"sproxyctl: these are the newest {_RECENT}; --limit N shows more")
-        return process.OK
+        return exit_codes.OK
 
     def do_show(self) -> int:
         history, wait = self._history, self._args.wait
@@ -94,7 +94,7 @@ class _Jobs:
         code = self._print(results, names, in_order=not wait, **about)
         job = history.job(job.jid)
         self._messages.say(clean_line(_describe(job)))
-        return code or (process.NOT_OK if wait and job.status != "ok" else process.OK)
+        return code or (exit_codes.NOT_OK if wait and job.status != "ok" else exit_codes.OK)
 
     def do_diff(self) -> int:
         old, new = map(self._history.job, self._args.jids)
@@ -132,7 +132,11 @@ class _Jobs:
         files = ReportFiles(self._args.report)
         report = Report(Request(static=in_order), formatter, self._out, self._messages)
         report.show(files.watching(results), names)
-        return process.OK if files.write(formatter.style, names, self._messages) else process.NOT_OK
+        return (
+            exit_codes.OK
+            if files.write(formatter.style, names, self._messages)
+            else exit_codes.NOT_OK
+        )
 
     def _formatter(self, name: str, **about: Any) -> Outputter:
         color, ascii_only = self._out.wants_color(None), self._out.encoding != "utf-8"

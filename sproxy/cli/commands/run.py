@@ -5,13 +5,14 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from sproxy.cli import process
 from sproxy.cli.commands._context import add_options, open_context
 from sproxy.cli.streams import Messages, reserved_stdout
 from sproxy.config.arguments import parse_words
 from sproxy.context import Context
+from sproxy.core import exit_codes
 from sproxy.core.errors import UsageError
-from sproxy.jobs.execution import from_error, judge, plain
+from sproxy.core.plain import plain
+from sproxy.jobs.execution import from_error, judge
 from sproxy.output import Style, outputter
 from sproxy.plugins.function import Call
 
@@ -47,7 +48,9 @@ def run(args: argparse.Namespace) -> int:
             stdout.write(formatter.document(value))
         if cause is not None:
             messages.say(f"sproxyctl: {name} failed: {ctx.secrets.mask(cause)}")
-    return process.NOT_OK if messages.tell_problem(stdout) or cause is not None else process.OK
+    return (
+        exit_codes.NOT_OK if messages.tell_problem(stdout) or cause is not None else exit_codes.OK
+    )
 
 
 def _call(ctx: Context, call: Call) -> tuple[Any, str | None]:

@@ -8,11 +8,11 @@ import os
 import signal
 from contextlib import ExitStack
 
-from sproxy.cli import process
 from sproxy.cli.logs import logging_for
 from sproxy.cli.options import Request
 from sproxy.cli.streams import Messages
 from sproxy.config.folder import find_folder
+from sproxy.core import exit_codes
 from sproxy.core.errors import ConfigError, UsageError
 from sproxy.ipc.address import Address
 from sproxy.ipc.wire import ask
@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
             for key, value in about.items():
                 print(f"{key}: {str(value).lower()}")
             _list(commits)
-            return process.OK
+            return exit_codes.OK
         if running:
             launch.stop_server(address)
             messages.say(f"sproxyctl: the server for {address} has ended")
@@ -67,9 +67,9 @@ def run(args: argparse.Namespace) -> int:
             "each is missed unless `sproxyctl serve` runs when it is due"
         )
     if args.stop:
-        return process.OK
+        return exit_codes.OK
     _list(commits)
-    return process.NOT_OK
+    return exit_codes.NOT_OK
 
 
 def _left_waiting(address: Address, messages: Messages) -> list[dict[str, str]]:
@@ -105,7 +105,7 @@ def _serve(address: Address, args: argparse.Namespace, messages: Messages, turn:
 
     def stop(number: int, frame: object) -> None:
         if server.stopping and number == signal.SIGINT:
-            os._exit(process.INTERRUPTED)
+            os._exit(exit_codes.INTERRUPTED)
         server.stopping = True  # no lock may be taken in a signal handler
 
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -113,4 +113,4 @@ def _serve(address: Address, args: argparse.Namespace, messages: Messages, turn:
     with logging_for(Request(log_level=args.log_level), messages) as logs:
         logs.mask = server.mask
         server.run(ready)
-    return process.OK
+    return exit_codes.OK

@@ -8,10 +8,10 @@ import logging
 import os
 import signal
 
-from sproxy.cli import process
 from sproxy.cli.logs import logging_for
 from sproxy.cli.options import Request
 from sproxy.cli.streams import Messages
+from sproxy.core import exit_codes
 from sproxy.core.errors import UsageError
 from sproxy.jobs.client import Client
 from sproxy_runners.celery import require_libraries
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
 
     def stop(number: int, frame: object) -> None:
         if worker.stopping:
-            os._exit(process.INTERRUPTED)
+            os._exit(exit_codes.INTERRUPTED)
         worker.stopping = True
 
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -77,4 +77,4 @@ def run(args: argparse.Namespace) -> int:
     with logging_for(Request(log_level=args.log_level), messages) as logs:
         logs.mask = worker.mask
         worker.run(ready)
-    return process.OK
+    return exit_codes.OK

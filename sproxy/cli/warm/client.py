@@ -7,10 +7,10 @@ import os
 import signal
 import sys
 
-from sproxy.cli import process
 from sproxy.cli.options import Request
 from sproxy.cli.streams import Messages, Stream
 from sproxy.config.folder import find_folder
+from sproxy.core import exit_codes
 from sproxy.core.errors import UsageError
 from sproxy.ipc.address import Address, ServerError
 from sproxy.ipc.wire import Channel, Message, NoServer, call
@@ -47,7 +47,7 @@ def run(request: Request, stdout: Stream, messages: Messages) -> int:
             f"sproxy: {outcome.get('lost', 'the server ended')} during the run, so the outcome on "
             "any device without a result is unknown; `sproxyctl jobs` lists what had finished"
         )
-        return process.NOT_OK
+        return exit_codes.NOT_OK
     if "say" in outcome:
         messages.say(f"sproxy: {outcome['say']}")
     return int(outcome["code"])
@@ -97,7 +97,7 @@ def _follow(channel: Channel) -> Message:
         with contextlib.suppress(OSError):
             channel.send({"interrupt": True})
         if count > 1:
-            os._exit(process.INTERRUPTED)
+            os._exit(exit_codes.INTERRUPTED)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, forward)

@@ -21,6 +21,7 @@ from sproxy.cli import main as command
 from sproxy.cli import process
 from sproxy.cli.options import Request
 from sproxy.connections.pool import Pool
+from sproxy.core import exit_codes
 from sproxy.ipc.wire import Channel, Message
 from sproxy.server.options import ServerOptions
 
@@ -79,7 +80,7 @@ class _Worker:
             self._pool.limit(
                 options.max_sessions, options.sessions_per_device, options.session_idle
             )
-            code = process.NOT_OK
+            code = exit_codes.NOT_OK
             with self._as_caller(caller), _on_one_core():
                 code = command.perform(lambda caller=caller: self._request(caller))  # type: ignore[misc]
             self._pool.timeout = _PATIENCE
@@ -179,4 +180,4 @@ def main() -> None:
     sys.setswitchinterval(0.002)
     gc.set_threshold(20_000, 5, 10)
     _Worker(channel).serve()
-    process.leave(process.OK)
+    process.leave(exit_codes.OK)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from sproxy.connections.drivers import api_patches as drivers
+from sproxy.connections.drivers import api_patches
 from sproxy.connections.transport.logins import Attempt
 from sproxy.core.errors import AuthFailed, DeviceError, Unreachable
 
@@ -29,7 +29,7 @@ def open_stock(link: Link, name: str, driver: Any) -> None:
         if _carry(link, driver):
             driver.open()
             driver.device.sproxy_guarded = True
-        elif drivers.opens_with_netmiko(driver):
+        elif api_patches.opens_with_netmiko(driver):
             driver.open()
         else:
             _open_foreign(link, name, driver)
@@ -39,13 +39,13 @@ def open_stock(link: Link, name: str, driver: Any) -> None:
         link.check()
         raise _explain(link, name, exc) from exc
     link.on_close(driver.close)
-    if drivers.family(driver) == "eos":
+    if api_patches.family(driver) == "eos":
         link.on_close(lambda: _spare_timer(driver))
 
 
 def _carry(link: Link, driver: Any) -> bool:
     """Put one of our transports beneath a driver, if there is one for it."""
-    family = drivers.family(driver)
+    family = api_patches.family(driver)
     if family in ("junos", "iosxr_netconf"):
         from sproxy.connections.drivers import netconf
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from sproxy.connections import readonly
-from sproxy.connections.drivers import api_patches as drivers
+from sproxy.connections.drivers import api_patches
 from sproxy.core.errors import DeviceError, DryRun
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def carry(link: Link, driver: Any) -> bool:
     ca = options.get("ca_file") or bool(options.get("enforce_verification"))
     api = _Eapi(link, Https(link, transport.startswith("https"), ca, identity).post)
     driver.enablepwd = driver.enablepwd or link.settings.secret or ""
-    drivers.carry_eos(driver, api.call)
+    api_patches.carry_eos(driver, api.call)
     return True
 
 
@@ -90,7 +90,7 @@ class _Eapi:
         said = " ".join(map(str, output[-1].get("errors", ()))) if output else ""
         culprit = commands[min(len(output), len(commands)) - 1]
         self._link.exchanges.append((culprit, f"error: {(said or error['message'])[:500]}"))
-        raise drivers.eapi_error(error["code"], error["message"], output)
+        raise api_patches.eapi_error(error["code"], error["message"], output)
 
     def _send(self, request: dict[str, Any], commands: list[str]) -> dict[str, Any]:
         link = self._link
@@ -185,7 +185,7 @@ def _report_rejections(link: Link, driver: Any) -> None:
             reply = link.exchanges[-1][1].strip()
             if reply.startswith("% ") and reply.count("\n") < 8:
                 message = f"CLI command {len(results)} of {len(commands)} {command!r} failed"
-                raise drivers.eapi_error(1002, message, [{"errors": [reply[2:]]}])
+                raise api_patches.eapi_error(1002, message, [{"errors": [reply[2:]]}])
         return results
 
     stock_open = driver._netmiko_open

@@ -10,26 +10,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sproxy.connections.guard import Watched, WatchedDriver
-from sproxy.connections.terminal import login as cli
+from sproxy.connections.terminal import login
 from sproxy.core.errors import DeviceError, suggest
+from sproxy.platforms.dialects import DEVICE_TYPES
 
 if TYPE_CHECKING:
     from sproxy.config.settings import Settings
     from sproxy.connections.link import Link
     from sproxy.connections.transport.stream import Stream
 
-#: netmiko's name for each NAPALM driver's platform.
-DEVICE_TYPES = {
-    "ios": "cisco_ios",
-    "nxos": "cisco_nxos",
-    "nxos_ssh": "cisco_nxos",
-    "iosxr": "cisco_xr",
-    "iosxr_netconf": "cisco_xr",
-    "eos": "arista_eos",
-    "junos": "juniper_junos",
-    "panos": "paloalto_panos",
-    "vyos": "vyos",
-}
 _TUNED = ("ios", "nxos_ssh")
 _DRIVERS = {"cisco_ios": "ios", "cisco_xe": "ios", "cisco_nxos": "nxos_ssh"}
 
@@ -66,11 +55,11 @@ def preload(driver: str) -> None:
 def _head_start(link: Link, device_type: str) -> Callable[[], Stream] | None:
     """Begin the login now, so that the network's delays overlap the import of the libraries."""
     transport = link.settings.optional_args.get("transport", "ssh")
-    if device_type not in cli.SETUP or transport != "ssh" or cli.is_stock(link):
+    if device_type not in login.SETUP or transport != "ssh" or login.is_stock(link):
         return None
     if link.hub.ctx.config.login_rate:  # an import would bunch up logins that were spaced out
         return None
-    return link.session("terminal", lambda: cli.begin_stream(link), waits=False)
+    return link.session("terminal", lambda: login.begin_stream(link), waits=False)
 
 
 def _cli(link: Link, device_type: str, keywords: Mapping[str, Any]) -> Any:

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from sproxy.connections import readonly
-from sproxy.connections.drivers import api_patches as drivers
+from sproxy.connections.drivers import api_patches
 from sproxy.connections.transport import ssh
 from sproxy.connections.transport.asyncssh_patches import asyncssh
 from sproxy.connections.transport.stream import Stream, as_latin1
@@ -250,9 +250,9 @@ def carry(link: Link, driver: Any, junos: bool) -> None:
     if junos:
         from sproxy.connections.drivers.stock import check_login, logged_in_client
 
-        drivers.carry_junos(driver, channel)
-        drivers.route_junos_helpers(
+        api_patches.carry_junos(driver, channel)
+        api_patches.route_junos_helpers(
             driver, lambda: check_login(link), lambda: logged_in_client(link)
         )
     else:
-        drivers.carry_iosxr_netconf(driver, channel)
+        api_patches.carry_iosxr_netconf(driver, channel)

@@ -23,7 +23,7 @@ from netmiko.ssh_dispatcher import CLASS_MAPPER
 from sproxy.connections import readonly
 from sproxy.connections.drivers import stock
 from sproxy.connections.drivers.textfsm import structure
-from sproxy.connections.terminal import login as cli
+from sproxy.connections.terminal import login
 from sproxy.connections.terminal.prompts import cleaned, promptlike
 from sproxy.connections.terminal.shell import NoPrompt, Shell, one_line
 from sproxy.core.errors import AuthFailed, DeviceError, Rejected, suggest
@@ -87,7 +87,7 @@ class Carried(BaseConnection):
         # Some platforms add options to the user name, so that comes from netmiko.
         if self.username != (self.link.settings.username or ""):
             self.link.settings = replace(self.link.settings, username=self.username)
-        stream = (self._pending or cli.begin_stream(self.link, (width, height)))()
+        stream = (self._pending or login.begin_stream(self.link, (width, height)))()
         self._pending = None
         self.channel = _StreamChannel(stream)
         alive = SimpleNamespace(is_active=lambda: stream.open)
@@ -99,8 +99,8 @@ class Carried(BaseConnection):
         self.shell = Shell(stream, self.RETURN)
 
     def _try_session_preparation(self, force_data: bool = True) -> None:
-        if self.shell is not None and self.device_type in cli.SETUP:
-            self.shell = cli.prepare(self.link, self._stream, self.device_type)
+        if self.shell is not None and self.device_type in login.SETUP:
+            self.shell = login.prepare(self.link, self._stream, self.device_type)
             self.base_prompt = self.shell.prompt[:-1][:16]
             self.ansi_escape_codes = True
         else:
@@ -178,7 +178,7 @@ class Carried(BaseConnection):
         if self.check_enable_mode():
             return ""
         self.link.phase = "entering enable mode"
-        if self.shell is None or cmd != "enable" or self.device_type not in cli.SETUP:
+        if self.shell is None or cmd != "enable" or self.device_type not in login.SETUP:
             try:
                 with self.trusted():
                     return super().enable(cmd, pattern, *args, **kwargs)
@@ -338,7 +338,7 @@ def connect(
         raise DeviceError(f"netmiko refuses the device's settings: {exc}") from None
     link.on_cut(lambda: logging.getLogger("netmiko").removeFilter(connection._secrets_filter))
     connection.link, connection._pending = link, pending
-    connection.stock = cli.is_stock(link) or connection.protocol != "ssh"
+    connection.stock = login.is_stock(link) or connection.protocol != "ssh"
     try:
         connection._open()
     except (netmiko.NetmikoBaseException, netmiko.NetmikoTimeoutException, ValueError) as exc:
@@ -346,7 +346,7 @@ def connect(
         cause = " ".join(str(exc).split("Things you might")[0].split())
         raise DeviceError(f"the session did not start as {device_type} does: {cause}") from None
     connection.preparing = False
-    if connection.stock or device_type not in cli.SETUP:
+    if connection.stock or device_type not in login.SETUP:
         link.on_close(lambda: _goodbye(connection))
     return connection
 

@@ -6,7 +6,7 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from sproxy.connections import readonly
-from sproxy.connections.drivers import api_patches as drivers
+from sproxy.connections.drivers import api_patches
 from sproxy.connections.drivers.eos import parse_json, record_data
 from sproxy.connections.transport.https import Https
 
@@ -35,7 +35,7 @@ def carry(link: Link, driver: Any) -> None:
         driver._netmiko_device = link.netmiko().sproxy_target
         return driver._netmiko_device
 
-    drivers.carry_nxos(driver, post)
+    api_patches.carry_nxos(driver, post)
     driver._netmiko_open = netmiko_open
 
 

@@ -115,7 +115,7 @@ def logged_in_client(link: Link) -> paramiko.SSHClient:
             port=endpoint.port,
             username=endpoint.username,
             password=endpoint.password,
-            key_filename=_private(endpoint),  # type: ignore[arg-type]
+            key_filename=_private(endpoint),
             passphrase=endpoint.passphrase,
             allow_agent=endpoint.agent,
             look_for_keys=endpoint.key_files == (),

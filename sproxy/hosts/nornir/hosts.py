@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from nornir.core.inventory import ConnectionOptions, Group, Groups, ParentGroups
 
-from sproxy.connections.drivers.napalm import DEVICE_TYPES
 from sproxy.core.data import deep_merge
 from sproxy.inventory.grains import UnknownGrain
+from sproxy.platforms.dialects import DEVICE_TYPES
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext

@@ -12,7 +12,6 @@ from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 from sproxy.config.options import Options
-from sproxy.context import Context, DeviceContext
 from sproxy.core.data import MISSING
 from sproxy.core.errors import ConfigError, DeviceError, Rejected, suggest
 from sproxy.plugins.importer import UTILS, Importer, explain
@@ -22,6 +21,7 @@ from sproxy.plugins.salt.virtual import verdict
 from sproxy.plugins.tables import NoFunction, Table
 
 if TYPE_CHECKING:
+    from sproxy.context import Context, DeviceContext
     from sproxy.plugins.function import Function
 
 
@@ -129,7 +129,7 @@ class Scope:
         self.verdicts: dict[tuple[Path, str], str | None] = {}
         self._made: dict[str, Mapping[str, Any]] = {}
         self.probing = probing
-        device = ctx if isinstance(ctx, DeviceContext) else None
+        device = ctx.as_device
         self.opts = self._lazy("opts", self._options)
         #: What a module keeps from one call to the next.
         self.scratch: dict[str, Any] = {}
@@ -170,7 +170,7 @@ class Scope:
 
     def _options(self) -> Mapping[str, Any]:
         ctx = self.ctx
-        device = ctx if isinstance(ctx, DeviceContext) else None
+        device = ctx.as_device
         options = Options(ctx, device)
         makers: dict[str, Callable[[], Any]] = {key: partial(options.get, key) for key in options}
         if device:

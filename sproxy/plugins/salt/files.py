@@ -17,7 +17,7 @@ from types import CodeType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from sproxy.core.errors import ConfigError, DeviceError, SproxyError
-from sproxy.plugins import installed as plugins
+from sproxy.plugins import installed
 from sproxy.plugins.folders import Folders
 from sproxy.plugins.importer import PREFIX, explain
 from sproxy.plugins.provider import Provider, context_first, takes_context
@@ -96,7 +96,7 @@ class Files:
             if path.suffix != ".py" or not source.is_salt_style(self._text(path)):
                 return None
         except (Exception, SystemExit) as exc:
-            raise plugins.failed(point, exc) from exc
+            raise installed.failed(point, exc) from exc
         name, package = f"{PREFIX}{kind}.{point.module}", spec.parent if spec else None
         return _File(self, point.name, path, True, lambda to: to.run(name, path, package))
 

@@ -8,14 +8,16 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial, reduce
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sproxy.config.yamlio import load_yaml
-from sproxy.context import Context, DeviceContext
 from sproxy.core.errors import ConfigError, DeviceError, DryRun, UsageError
 from sproxy.plugins.salt.utils import DictUpdate
 from sproxy.templates.filters import plain
 from sproxy.templates.rendering import load_json
+
+if TYPE_CHECKING:
+    from sproxy.context import Context
 
 _SHEBANG = re.compile(r"\A#!(?!/)(.*)\n?")
 
@@ -94,7 +96,8 @@ def _file_text(ctx: Context, path: str, saltenv: str | None = None) -> str | boo
 
 
 def _file_exists(ctx: Context, path: str) -> bool:
-    if isinstance(ctx, DeviceContext) and ctx.can_connect and ctx.settings.proxytype == "ssh":
+    device = ctx.as_device
+    if device and device.can_connect and device.settings.proxytype == "ssh":
         raise DeviceError("file.file_exists cannot look on the device; use cmd.run_all")
     return os.path.isfile(os.path.expanduser(path))
 
@@ -118,7 +121,8 @@ def _query(ctx: Context, url: str, method: str = "GET", **options: Any) -> dict[
 
     ctx.secrets.add_from([url, options])
     # A pillar file has no link, and may need a POST only to read.
-    dry_run = isinstance(ctx, DeviceContext) and ctx._link is not None and ctx.test
+    device = ctx.as_device
+    dry_run = device is not None and device._link is not None and device.test
     if dry_run and method.upper() not in ("GET", "HEAD"):  # the server may be a device
         raise DryRun(f"a dry run sends no HTTP {method.upper()}")
     return query(url, method, **{"timeout": ctx.config.timeout, **options})

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sproxy.context import DeviceContext
-from sproxy.modules import napalm
 from sproxy.plugins.salt import proxy
 from sproxy.plugins.salt.exceptions import SaltInvocationError
+
+if TYPE_CHECKING:
+    from sproxy.context import DeviceContext
 
 HAS_NAPALM = True
 
@@ -39,7 +40,8 @@ def virtual(opts: Mapping[str, Any], virtualname: str, filename: str) -> str | t
 
 
 def call(napalm_device: object, method: str, *args: Any, **kwargs: Any) -> Any:
-    return napalm.call(_device(napalm_device), method, *args, **kwargs)
+    ctx = _device(napalm_device)
+    return ctx.loader.built_in("napalm").call(ctx, method, *args, **kwargs)
 
 
 def get_device(opts: object, salt_obj: object = None) -> Mapping[str, Any]:
@@ -70,8 +72,8 @@ def loaded_ret(
 
 
 def _device(holder: object) -> DeviceContext:
-    ctx = getattr(holder, "ctx", None)
-    if not isinstance(ctx, DeviceContext):
+    ctx: DeviceContext | None = getattr(getattr(holder, "ctx", None), "as_device", None)
+    if ctx is None:
         raise SaltInvocationError(
             "salt.utils.napalm reaches only the targeted device: pass napalm_device or __opts__"
         )

@@ -5,15 +5,18 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sproxy.context import DeviceContext
 from sproxy.inventory.grains import DEVICE_GRAINS
-from sproxy.modules import napalm, netmiko, test
 from sproxy.plugins.salt.dunders import Computed
+
+if TYPE_CHECKING:
+    from sproxy.context import DeviceContext
 
 
 def functions(ctx: DeviceContext) -> dict[str, Callable[..., Any]]:
+    napalm, netmiko, test = map(ctx.loader.built_in, ("napalm", "netmiko", "test"))
+
     def grains() -> dict[str, Any]:
         out = {key: ctx.grains.get(key) for key in DEVICE_GRAINS}
         out |= {"os_version": out["version"], "serial_number": out["serial"]}

@@ -24,7 +24,7 @@ import yaml
 from sproxy.config.yamlio import load_yaml
 from sproxy.core.data import lookup
 from sproxy.core.errors import ConfigError
-from sproxy.jobs.execution import plain
+from sproxy.core.plain import plain
 from sproxy.plugins.salt.exceptions import CommandExecutionError, SaltInvocationError
 from sproxy.templates import filters
 

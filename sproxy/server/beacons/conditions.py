@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from sproxy.jobs.execution import plain
+from sproxy.core.plain import plain
 from sproxy.jobs.redaction import redact
 from sproxy.server.beacons.base import COMMON
 from sproxy.server.beacons.devices import TARGET, DeviceBeacon

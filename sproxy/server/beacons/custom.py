@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from sproxy.core.data import clone
 from sproxy.core.errors import ConfigError
-from sproxy.jobs.execution import describe, plain
+from sproxy.core.plain import plain
+from sproxy.jobs.execution import describe
 from sproxy.jobs.redaction import redact
 from sproxy.plugins.function import Function
 from sproxy.plugins.provider import takes_context

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 from sproxy.core.data import MISSING, lookup
 from sproxy.core.drift import state_changed
 from sproxy.core.errors import DeviceError, in_doubt
+from sproxy.core.plain import plain
 from sproxy.core.results import failure
-from sproxy.jobs.execution import describe, plain
+from sproxy.jobs.execution import describe
 from sproxy.plugins.function import Call, Function
-from sproxy.states.engine import aggregate as _aggregate
+from sproxy.states.engine import aggregate
 from sproxy.states.engine.candidate import Candidate, Piece, commit, failures
 from sproxy.states.engine.compile import call_trait, guarded, switch
 from sproxy.states.engine.model import Outcome, Step, outcome
@@ -94,13 +95,13 @@ class Executor:
         hook = step.aggregate and self._hook(step, "mod_aggregate")
         if hook:
             following = self._neighbours(index)
-            offered = [step, *itertools.takewhile(lambda s: _aggregate.alike(step, s), following)]
+            offered = [step, *itertools.takewhile(lambda s: aggregate.alike(step, s), following)]
             running = {done.tag: result for done, result in self._results.items()}
             call, self._current = guarded(
-                self._ctx, lambda: _aggregate.absorb(self._ctx, hook, offered, running)
+                self._ctx, lambda: aggregate.absorb(self._ctx, hook, offered, running)
             )
         self._acting = not (self._test or call.test)
-        return _aggregate.divide(self._watched(step, self._invoke(call)), self._current)
+        return aggregate.divide(self._watched(step, self._invoke(call)), self._current)
 
     def _invoke(self, call: Call) -> Outcome:
         return _checked(plain(self._ctx.invoke(call)), call.function.name)
@@ -147,7 +148,7 @@ class Executor:
                 step.candidate = call_trait(self._ctx, step, "candidate")
             return step.candidate
         hook = step.aggregate and self._hook(step, "mod_candidate")
-        if not hook or step.args.keys() & _aggregate.OWN_COMMIT:
+        if not hook or step.args.keys() & aggregate.OWN_COMMIT:
             return None
         low = step.low(self._ctx.config.saltenv)
         text = self._ctx.invoke(Call(hook, (low,), test=True))
