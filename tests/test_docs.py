@@ -24,8 +24,8 @@ ELSEWHERE = {
     "pip install": ".ci/install",
     "salt-run": "make compat",
     "docker ": ".ci/image",
-    "sproxyctl worker": "tests/distributed",
-    "sproxy --runner celery": "tests/distributed",
+    "sproxyctl worker": "tests/runners/celery",
+    "sproxy --runner celery": "tests/runners/celery",
 }
 DEVICES = {
     "router1": {"role": "router"},

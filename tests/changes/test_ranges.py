@@ -5,7 +5,7 @@ import pytest
 from sproxy.configtree import tree
 from sproxy.configtree.abbreviations import sections
 from sproxy.platforms.dialects import EOS, IOS
-from tests.changes.test_computing import predicted
+from tests.configtree.test_computing import predicted
 
 TEXT = """vlan 10,30-32
  state suspend

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import yaml
 
-from tests.service.conftest import until
+from tests.server.conftest import until
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "reactor"
+EXAMPLE = Path(__file__).parents[3] / "examples" / "reactor"
 PORT = "GigabitEthernet0/1"
 QUIET = 1.5
 

@@ -12,7 +12,7 @@ from sproxy.connections import pool as pooling
 from sproxy.connections.pool import Pool
 from sproxy.lab import Lab
 from tests.peers import servers
-from tests.service.conftest import until
+from tests.server.conftest import until
 
 
 class Pooled(Client):

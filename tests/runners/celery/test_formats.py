@@ -82,7 +82,7 @@ def test_broker_urls():
 
 
 def test_the_example_has_a_worker_for_each_site():
-    folder = Path(__file__).parents[2] / "examples/distributed"
+    folder = Path(__file__).parents[3] / "examples/distributed"
     services = yaml.safe_load((folder / "compose.yaml").read_text())["services"]
     ctx = Client(folder / "config").context()
     sites = {d.grains[read_options(ctx).route_by] for d in ctx.inventory.devices.values()}

@@ -13,7 +13,7 @@ import pytest
 
 from sproxy.ipc.address import Address
 from sproxy.ipc.wire import NoServer
-from tests.service.conftest import PATIENCE, until
+from tests.server.conftest import PATIENCE, until
 
 MODULE = """
 import os, re, sys, tempfile

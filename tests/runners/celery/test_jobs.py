@@ -15,8 +15,8 @@ from sproxy.jobs.history.reading import History
 from sproxy.server.api.confinement import Confinement
 from sproxy.server.api.tokens import Token
 from tests.conftest import program
-from tests.distributed.conftest import BIN, BROKER_PASSWORD, until
-from tests.service.test_api import TOKENS, Api
+from tests.runners.celery.conftest import BIN, BROKER_PASSWORD, until
+from tests.server.test_api import TOKENS, Api
 
 SITES = {f"{site}{n}": {"site": site, "pair": n} for site in ("ams", "lon") for n in range(3)}
 

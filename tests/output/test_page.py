@@ -6,8 +6,8 @@ import pytest
 
 from sproxy.output import Style, outputter
 from tests.conftest import program
-from tests.reports.browser import Browser
-from tests.reports.samples import DIFF, HOSTILE, fleet, hostile, render, states
+from tests.output.browser import Browser
+from tests.output.samples import DIFF, HOSTILE, fleet, hostile, render, states
 
 VISIBLE = """[...document.querySelectorAll(
 ".group:not([hidden]) .members > li:not([hidden]) .name")].map((name) => name.textContent)"""

@@ -36,7 +36,7 @@ def ctx(tmp_path):
 
 
 def test_every_built_in_function_and_parameter_has_been_judged(ctx):
-    """If this fails, decide in sproxy/service/api/functions.py what a remote caller may pass."""
+    """If this fails, decide in sproxy/server/api/functions.py what a remote caller may pass."""
     found = ctx.loader.functions()
     assert found.keys() == functions.ALLOWED.keys() | functions.REFUSED.keys()
     assert not functions.ALLOWED.keys() & functions.REFUSED.keys()

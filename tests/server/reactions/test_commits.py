@@ -14,8 +14,8 @@ from sproxy.changes.scheduled.store import Commit, Store
 from sproxy.changes.scheduled.times import due_time
 from sproxy.configtree.text import Refused
 from sproxy.core.errors import ConfigError
-from tests.service.conftest import until
-from tests.service.test_api import Api
+from tests.server.conftest import until
+from tests.server.test_api import Api
 
 NOON = datetime(2030, 1, 15, 12).timestamp()
 

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from sproxy import Client
-from tests.service.conftest import PATIENCE, until
+from tests.server.conftest import PATIENCE, until
 
 TOKENS = [
     {"name": "admin", "token": "admin-0123456789"},

@@ -9,7 +9,7 @@ from sproxy import Client
 from sproxy.cli import ctl
 from sproxy.core.errors import DeviceError, TimedOut
 from sproxy.output import OUTPUTTERS
-from tests.history.conftest import until
+from tests.jobs.history.conftest import until
 
 RETURNER = """
 import json, os

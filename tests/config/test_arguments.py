@@ -7,7 +7,7 @@ import pytest
 from sproxy.config.arguments import Word, parse_words
 from sproxy.core.errors import UsageError
 
-CASES = json.loads((Path(__file__).parent / "data/salt/args.json").read_text("utf-8"))
+CASES = json.loads((Path(__file__).parents[1] / "data/salt/args.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: repr(case["argv"]))

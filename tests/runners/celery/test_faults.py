@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.distributed.conftest import until
+from tests.runners.celery.conftest import until
 
 
 @pytest.fixture

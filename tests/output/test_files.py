@@ -5,7 +5,7 @@ import socket
 from xml.etree import ElementTree
 
 from sproxy import Client
-from tests.reports.samples import render
+from tests.output.samples import render
 
 
 def test_reports_are_written_beside_the_output_and_replace_old_ones_whole(site):

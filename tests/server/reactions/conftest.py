@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from sproxy import Client
-from tests.service.conftest import site  # noqa: F401
+from tests.server.conftest import site  # noqa: F401
 
 ROSTER = """
 r1: {proxytype: dummy, host: 192.0.2.1, grains: {site: lon}}

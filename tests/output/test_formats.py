@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from sproxy.core.results import Result, Status
 from sproxy.output import Style, outputter
 from sproxy.output.markdown import MAX_SIZE
-from tests.reports.samples import (
+from tests.output.samples import (
     DIFF,
     HOSTILE,
     change,

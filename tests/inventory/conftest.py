@@ -1,0 +1,1 @@
+from tests.config.conftest import site  # noqa: F401

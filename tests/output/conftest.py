@@ -1,0 +1,1 @@
+from tests.jobs.history.conftest import site  # noqa: F401

@@ -1,1 +1,0 @@
-from tests.history.conftest import site  # noqa: F401
