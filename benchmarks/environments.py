@@ -17,7 +17,7 @@ def programs(name):
     """The `bin` folder of an environment."""
     folder = ROOT / f".venv-bench-{name}"
     if not (folder / "ready").exists():
-        uv = [sys.executable, "-m", "uv", "--quiet", "--native-tls"]
+        uv = [sys.executable, "-m", "uv", "--quiet", "--system-certs"]
         subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
         (folder / "overrides").write_text("certifi\n")  # Salt pins a release that may be gone
         options = ["--compile-bytecode", "--python", folder, "--overrides", folder / "overrides"]
