@@ -1,0 +1,1 @@
+from tests.changes.conftest import router  # noqa: F401
