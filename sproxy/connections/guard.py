@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sproxy.connections import readonly
-from sproxy.core.errors import DeviceError, in_doubt
+from sproxy.core.effect import Effect
+from sproxy.core.errors import DeviceError
 from sproxy.platforms.verdict import judge
 
 if TYPE_CHECKING:
@@ -44,13 +45,18 @@ def uncertain(link: Link, what: str) -> Iterator[None]:
         except Exception as exc:
             error = link.error or exc
             lost = link.error is not None or _NO_ANSWER.search(type(exc).__name__)
-            if not lost or in_doubt(error):
+            if not lost:
+                raise
+            link.note_effect(Effect.UNKNOWN)
+            if isinstance(error, DeviceError) and error.effect is Effect.UNKNOWN:
                 raise
             kind = type(error) if isinstance(error, DeviceError) else DeviceError
             told = kind(f"{str(error) or type(error).__name__}. The outcome is unknown: {left}")
+            told.effect = Effect.UNKNOWN
             if link.error is not None:
                 link.error = told
             raise told from None
+        link.note_effect(Effect.CHANGED)
 
 
 def sending(link: Link, *commands: object) -> contextlib.AbstractContextManager[None]:

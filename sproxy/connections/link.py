@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from sproxy.core.effect import Effect
 from sproxy.core.errors import AuthFailed, DeviceError, cannot_import
 from sproxy.core.queues import take
 
@@ -42,6 +43,8 @@ class Link:
         self.exchanges: list[tuple[str, str]] = []
         #: While a change is under way: what may be left on the device if it ends abruptly.
         self.changing = ""
+        #: What all the work so far did to the device.
+        self.effect = Effect.UNCHANGED
         #: The interruption that a change is being given time to clean up after.
         self.stopping: DeviceError | None = None
         #: Config that was loaded with commit=False. It is held here, not on the device.
@@ -101,6 +104,9 @@ class Link:
             self.changing = outer
             if self.stopping is not None and not outer:
                 self.interrupt(self.stopping)
+
+    def note_effect(self, effect: Effect) -> None:
+        self.effect = self.effect.then(effect)
 
     @contextlib.contextmanager
     def noting_failure(self) -> Iterator[None]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 
+from sproxy.core.effect import Effect
+
 _PACKAGES = {"jnpr": "junos-eznc", "yaml": "pyyaml", "pyIOSXR": "napalm", "serial": "pyserial"}
 _NAMESAKES = (
     *("asyncssh", "cryptography", "lxml", "napalm", "ncclient", "netaddr", "netmiko", "netutils"),
@@ -29,6 +31,8 @@ class DeviceError(SproxyError):
     status = "failed"
     #: What to print for the device, where there is more to show than the message.
     value: object = None
+    #: What the work that failed did to the device.
+    effect = Effect.UNCHANGED
 
 
 class Unreachable(DeviceError):
