@@ -17,7 +17,7 @@ from sproxy.core.queues import take
 if TYPE_CHECKING:
     from sproxy.config.settings import Settings
     from sproxy.connections.terminal.transcript import Transcript
-    from sproxy.connections.transport.loop import Hub
+    from sproxy.connections.transport.loop import SessionLoop
 
 T = TypeVar("T")
 
@@ -30,8 +30,8 @@ class Link:
 
     settings: Settings
 
-    def __init__(self, hub: Hub, name: str, timeout: float, dry_run: bool) -> None:
-        self.hub = hub
+    def __init__(self, loop: SessionLoop, name: str, timeout: float, dry_run: bool) -> None:
+        self.loop = loop
         self.name = name
         self.timeout = timeout
         self.deadline = time.monotonic() + timeout
@@ -70,10 +70,10 @@ class Link:
 
     def configure(self, settings: Settings) -> None:
         self.__dict__.setdefault("settings", settings)
-        if self.hub.ctx.config.session_log and self._transcript is None:
+        if self.loop.ctx.config.session_log and self._transcript is None:
             from sproxy.connections.terminal.transcript import Transcript
 
-            self._transcript = Transcript(self.hub.ctx, self.name)
+            self._transcript = Transcript(self.loop.ctx, self.name)
 
     @property
     def dry_run(self) -> bool:
@@ -133,7 +133,7 @@ class Link:
     @contextlib.contextmanager
     def beside(self, dry_run: bool = False) -> Iterator[Link]:
         """A second link to the device, with logins of its own. It stops when this one does."""
-        other = Link(self.hub, self.name, self.timeout, dry_run or self.dry_run)
+        other = Link(self.loop, self.name, self.timeout, dry_run or self.dry_run)
         other.settings, other._transcript, other.main = self.settings, self._transcript, self
         self.on_cut(lambda: other.interrupt(self.error or DeviceError("the session was closed")))
         try:
@@ -203,7 +203,7 @@ class Link:
         began = time.monotonic()
         self.deadline += _IMPORT_ALLOWANCE
         try:
-            return self.hub.once(("import", what), importer)
+            return self.loop.once(("import", what), importer)
         except ImportError as exc:
             raise DeviceError(cannot_import(what, exc)) from None
         finally:
@@ -243,7 +243,7 @@ class Link:
         tasks = []
 
         def start() -> None:
-            tasks.append(self.hub.loop.create_task(work))
+            tasks.append(self.loop.event_loop.create_task(work))
             tasks[0].add_done_callback(inbox.put)
 
         def finish() -> T:
@@ -259,9 +259,9 @@ class Link:
             return value
 
         def cancel() -> None:
-            self.hub.soon(lambda: tasks[0].cancel())  # the loop may not have run `start` yet
+            self.loop.soon(lambda: tasks[0].cancel())  # the loop may not have run `start` yet
 
-        self.hub.soon(start)
+        self.loop.soon(start)
         self.on_cut(cancel)
         return finish
 

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from sproxy.connections.link import Link
 from sproxy.connections.reuse import Handle, Login, only_reads
 from sproxy.connections.transport.logins import LoginGuard
-from sproxy.connections.transport.loop import Hub
+from sproxy.connections.transport.loop import SessionLoop
 from sproxy.core.errors import DeviceError
 
 if TYPE_CHECKING:
@@ -40,10 +40,10 @@ _LIVENESS = ("test.ping", "net.connected", "napalm.alive")
 
 
 class _PooledLink(Link):
-    hub: _JobHub
+    loop: _JobLoop
 
-    def __init__(self, hub: _JobHub, name: str, timeout: float, dry_run: bool) -> None:
-        super().__init__(hub, name, timeout, dry_run)
+    def __init__(self, loop: _JobLoop, name: str, timeout: float, dry_run: bool) -> None:
+        super().__init__(loop, name, timeout, dry_run)
         self._login: Login | None = None
         self._has_turn = False
         self._handover = threading.Lock()
@@ -62,12 +62,12 @@ class _PooledLink(Link):
             self.check()
             login = self._login or self._acquire()
             opened = opener(login.handle)
-            if self.hub.keeps:
+            if self.loop.keeps:
                 login.note_prompt()
             return opened
 
     def _acquire(self) -> Login:
-        pool, key = self.hub.pool, self.hub.key(self.settings)
+        pool, key = self.loop.pool, self.loop.key(self.settings)
         while not self._has_turn:
             with self._handover:
                 self.check()
@@ -77,18 +77,18 @@ class _PooledLink(Link):
                 self.sleep(0.005)
         self.phase = "running the function"
         # A transcript begins with the login, and a link may have logged in some other way.
-        reusing = not (self.hub.ctx.config.session_log or self._sessions)
+        reusing = not (self.loop.ctx.config.session_log or self._sessions)
         while reusing and (login := pool.take(self.name)):
             if login.key != key or not login.is_clean() or not self._trusts(login):
                 login.end()
             elif self._adopt(login):
                 return login
-        self._login = Login(Handle(self), key, self.hub.hold())
+        self._login = Login(Handle(self), key, self.loop.hold())
         return self._login
 
     def _trusts(self, login: Login) -> bool:
         try:
-            return login.keys_in(self.hub.known_hosts) == login.host_keys
+            return login.keys_in(self.loop.known_hosts) == login.host_keys
         except DeviceError:  # a fresh login will say why
             return False
 
@@ -98,7 +98,7 @@ class _PooledLink(Link):
             self._login = login
             login.move(self)
         self.check()
-        if self.hub.probes or time.monotonic() - login.used > _FRESH:
+        if self.loop.probes or time.monotonic() - login.used > _FRESH:
             self.phase = "checking a pooled session"
             alive = login.answers(min(_PROBE_SECONDS, self.timeout / 4))
             self.check()
@@ -115,7 +115,7 @@ class _PooledLink(Link):
                 self.error = self.error or error
                 if final and self._has_turn:  # here, as a stuck thread never gets to `close`
                     self._has_turn = False
-                    self.hub.pool.end_turn(self.name)
+                    self.loop.pool.end_turn(self.name)
             super().interrupt(error, final)
 
     def disconnect(self) -> None:
@@ -129,15 +129,15 @@ class _PooledLink(Link):
             login = self._login
             sound = not (self.error or self.stopping or self.staged or self._failures)
             # On a Unix host, each command has a channel of its own and leaves the login as it was.
-            keeps = self.hub.keeps or ("unix" in self._sessions and self._transcript is None)
+            keeps = self.loop.keeps or ("unix" in self._sessions and self._transcript is None)
             if login and keeps and sound and login.is_clean():
-                login.host_keys = login.keys_in(self.hub.known_hosts)
-                if self.hub.pool.keep(self.name, login):
+                login.host_keys = login.keys_in(self.loop.known_hosts)
+                if self.loop.pool.keep(self.name, login):
                     self._login = None
         super().close()
 
 
-class _LoopHub(Hub):
+class _PoolLoop(SessionLoop):
     """Only an event loop. It serves no job, and so has no context."""
 
     def __init__(self) -> None:
@@ -145,7 +145,7 @@ class _LoopHub(Hub):
         super().__init__(cast("Context", SimpleNamespace(config=config)))
 
 
-class _JobHub(Hub):
+class _JobLoop(SessionLoop):
     """One job's keys, known hosts and jump hosts, on the pool's event loop."""
 
     def __init__(self, ctx: Context, pool: Pool, call: Call) -> None:
@@ -157,8 +157,8 @@ class _JobHub(Hub):
         self._holders = 1
 
     @property
-    def loop(self) -> asyncio.AbstractEventLoop:
-        return self.pool.base.loop
+    def event_loop(self) -> asyncio.AbstractEventLoop:
+        return self.pool.base.event_loop
 
     def link(self, name: str, timeout: float, dry_run: bool) -> Link:
         return _PooledLink(self, name, timeout, dry_run)
@@ -194,7 +194,7 @@ class _JobHub(Hub):
             resource.close()
 
     def close(self) -> None:
-        # A kept session refers to its hub, and must not keep the whole job alive through it.
+        # A kept session refers to its loop, and must not keep the whole job alive through it.
         # What is left is enough to check a host key when the session renews its keys.
         self.ctx = cast("Context", SimpleNamespace(config=self.ctx.config, notice=lambda _: None))
         self._shared = {}
@@ -216,7 +216,7 @@ class Pool:
     """
 
     def __init__(self, lock_out: float = 0.0) -> None:
-        self.base = _LoopHub()
+        self.base = _PoolLoop()
         #: The roster file's text as the last job rendered it, and its entries.
         self.roster: tuple[str, bytes] | None = None
         self._capacity, self._per_device, self._idle_seconds = 0, 1, 0.0
@@ -236,8 +236,8 @@ class Pool:
         self._capacity = min(sessions, _descriptor_room(sessions)) if idle_seconds else 0
         self._per_device, self._idle_seconds = per_device, idle_seconds
 
-    def hub(self, ctx: Context, call: Call) -> Hub:
-        return _JobHub(ctx, self, call)
+    def loop_for(self, ctx: Context, call: Call) -> SessionLoop:
+        return _JobLoop(ctx, self, call)
 
     def guard(self, limit: int) -> LoginGuard:
         with self._lock:

@@ -56,7 +56,7 @@ class Login:
     handle: Any
     #: Everything that decided how it was made.
     key: object = field(repr=False)
-    #: Tells the hub that opened it, and holds its jump hosts, that it has ended.
+    #: Tells the loop that opened it, and holds its jump hosts, that it has ended.
     release: Callable[[], None]
     #: The CLI's prompt right after the login.
     prompt: str | None = None

@@ -26,7 +26,7 @@ def _store(ctx: DeviceContext, path: str, text: str) -> Path:
     target = Path(os.path.abspath(os.path.expanduser(path)))
     if path.endswith("/") or target.is_dir():
         target /= f"{safe_name(ctx.name)}.cfg"
-    if (owner := ctx.link.hub.once(("saved", target), lambda: ctx.name)) != ctx.name:
+    if (owner := ctx.link.loop.once(("saved", target), lambda: ctx.name)) != ctx.name:
         raise DeviceError(f"{target} holds the config of {owner}; give a folder, ending in /")
     if not ctx.test:
         try:

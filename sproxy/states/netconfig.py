@@ -126,7 +126,7 @@ def saved(
     from sproxy.checks.configs import read_whole
 
     path = Path(name).expanduser().resolve()
-    if (owner := ctx.link.hub.once(("saved", path), lambda: ctx.name)) != ctx.name:
+    if (owner := ctx.link.loop.once(("saved", path), lambda: ctx.name)) != ctx.name:
         raise DeviceError(f"{path} is the file of {owner}; put {{{{ opts.id }}}} in the name")
     if not (replace if path.exists() else create):
         return outcome(True, f"{path} is left as it is.", name=name)

@@ -125,10 +125,10 @@ def test_a_wrong_password_locks_nobody_out(network, driver):
 
 
 def test_login_rate_counts_logins_and_not_requests(one, monkeypatch):
-    from sproxy.connections.transport.loop import Hub
+    from sproxy.connections.transport.loop import SessionLoop
 
     turns = []
-    monkeypatch.setattr(Hub, "login_delay", lambda hub: turns.append(hub) or 0)
+    monkeypatch.setattr(SessionLoop, "login_delay", lambda loop: turns.append(loop) or 0)
     device, run = one("eos")
 
     def read(ctx):

@@ -30,7 +30,7 @@ CONFIGS = {
 
 @pytest.fixture
 def lookup(tmp_path):
-    class Hub:
+    class SessionLoop:
         def once(self, key, make):
             return make()
 
@@ -39,7 +39,7 @@ def lookup(tmp_path):
         text = text.replace("{more}", str(tmp_path / "mor?"))
         (tmp_path / "config").write_text(text, errors="surrogateescape")
         settings = Settings("ssh", host=host, ssh_config_file=str(tmp_path / "config"))
-        return endpoint_of(Hub(), settings)
+        return endpoint_of(SessionLoop(), settings)
 
     return endpoint
 

@@ -250,10 +250,10 @@ def test_a_jump_host_stays_open_for_as_long_as_a_session_needs_it(rig, tmp_path)
         route = {"proxy": {"jump_host": sshd.entry}, "target": "*"}
         assert rig.job("net.arp", **route).ok and rig.job("test.ping", **route).ok
         assert (sshd.logins, rig.lab.record.logins) == (1, 3)
-        hub = rig.pool._idle["router1"][0].release.__self__
-        assert len(hub.open) == 4
+        loop = rig.pool._idle["router1"][0].release.__self__
+        assert len(loop.open) == 4
         rig.pool.limit(0, 3, 0)
-        until(lambda: not hub.open)
+        until(lambda: not loop.open)
 
 
 def test_a_unix_host_keeps_its_login_until_that_fails(rig, tmp_path, monkeypatch):

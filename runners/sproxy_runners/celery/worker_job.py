@@ -1,4 +1,4 @@
-"""One worker's part in one job. Its context, sessions' hub and login guard serve every chunk."""
+"""One worker's part in one job. Its context, sessions' loop and login guard serve every chunk."""
 
 from __future__ import annotations
 

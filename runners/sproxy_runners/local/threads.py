@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from sproxy.connections.link import Link
-from sproxy.connections.transport.loop import Hub
+from sproxy.connections.transport.loop import SessionLoop
 from sproxy.core.errors import DeviceError, TimedOut
 from sproxy.core.plain import plain
 from sproxy.jobs.execution import from_error, run_call
@@ -48,9 +48,11 @@ class _Task:
 class Threads:
     """The threads are daemons, so that no stuck module or driver can keep the process alive."""
 
-    def __init__(self, ctx: Context, call: Call, hub: Hub | None = None) -> None:
+    def __init__(self, ctx: Context, call: Call, loop: SessionLoop | None = None) -> None:
         self._ctx, self._call = ctx, call
-        self._hub = hub or (Hub(ctx) if ctx.pool is None else ctx.pool.hub(ctx, call))
+        self._loop = loop or (
+            SessionLoop(ctx) if ctx.pool is None else ctx.pool.loop_for(ctx, call)
+        )
         self._todo: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
         # Not SimpleQueue, which waits for ever if a signal handler outlasts its timeout.
         self._done: queue.Queue[Result] = queue.Queue()
@@ -66,7 +68,7 @@ class Threads:
     def start(self, devices: list[Device]) -> None:
         config = self._ctx.config
         for device in devices:
-            link = self._hub.link(device.name, config.timeout, config.test or self._call.test)
+            link = self._loop.link(device.name, config.timeout, config.test or self._call.test)
             task = _Task(device, link)
             with self._lock:
                 self._active.add(task)
@@ -115,7 +117,7 @@ class Threads:
             thread.join(max(limit - time.monotonic(), 0))
         self._closed.set()
         self._watchdog.join()
-        self._hub.close()
+        self._loop.close()
 
     def _tasks(self) -> list[_Task]:
         with self._lock:

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from sproxy.connections.transport.loop import Hub
+from sproxy.connections.transport.loop import SessionLoop
 from sproxy_runners.local.pipe import Pipe
 from sproxy_runners.local.threads import Threads
 
@@ -77,7 +77,7 @@ def serve(ctx: Context, plan: Plan, pipe: Pipe, siblings: int) -> None:
             pipe.send(*message)
 
     guard = _ParentsGuard(send, ctx.config.max_auth_failures)
-    threads = Threads(ctx, plan.call, Hub(ctx, guard, siblings))
+    threads = Threads(ctx, plan.call, SessionLoop(ctx, guard, siblings))
 
     def report() -> None:
         while True:

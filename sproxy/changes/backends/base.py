@@ -178,7 +178,7 @@ def silence_limit(link: Link, wanted: bool = True) -> Iterator[None]:
             link.interrupt(error, final=False)
 
     if wanted:
-        link.hub.soon(link.hub.loop.call_later, limit, give_up)
+        link.loop.soon(link.loop.event_loop.call_later, limit, give_up)
     try:
         yield
     finally:

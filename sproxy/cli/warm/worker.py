@@ -26,7 +26,7 @@ from sproxy.ipc.wire import Channel, Message
 from sproxy.server.options import ServerOptions
 
 if TYPE_CHECKING:
-    from sproxy.connections.transport.loop import Hub
+    from sproxy.connections.transport.loop import SessionLoop
     from sproxy.context import Context
     from sproxy.jobs.events import Publish
     from sproxy.plugins.function import Call
@@ -56,10 +56,10 @@ class _WatchedPool(Pool):
 
     timeout: float = _PATIENCE
 
-    def hub(self, ctx: Context, call: Call) -> Hub:
+    def loop_for(self, ctx: Context, call: Call) -> SessionLoop:
         self.timeout = ctx.config.timeout
         self.put_off_alarm()
-        return super().hub(ctx, call)
+        return super().loop_for(ctx, call)
 
     def put_off_alarm(self) -> None:
         signal.setitimer(signal.ITIMER_REAL, min(self.timeout + _FROZEN, 1e6))

@@ -78,7 +78,7 @@ def _open_foreign(link: Link, name: str, driver: Any) -> None:
     settings = link.settings
     if settings.jump_host:
         raise DeviceError(f"the {name} driver connects by itself, and cannot use `jump_host`")
-    delay = link.hub.login_delay()
+    delay = link.loop.login_delay()
     link.deadline += delay
     link.sleep(delay)
     attempt = Attempt(link, settings.username, settings.password or "")

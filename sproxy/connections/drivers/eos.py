@@ -165,7 +165,7 @@ def parse_json(text: str, api: str) -> Any:
 
 def record_data(link: Link, data: Any, indent: str = "") -> None:
     """Write a reply to the transcript unescaped, as an escaped secret would not be masked."""
-    if link.hub.ctx.config.session_log:
+    if link.loop.ctx.config.session_log:
         items = data.items() if isinstance(data, dict) else (("-", item) for item in data or ())
         for key, value in items:
             nested = isinstance(value, dict | list)

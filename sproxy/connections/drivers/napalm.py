@@ -57,7 +57,7 @@ def _head_start(link: Link, device_type: str) -> Callable[[], Stream] | None:
     transport = link.settings.optional_args.get("transport", "ssh")
     if device_type not in login.SETUP or transport != "ssh" or login.is_stock(link):
         return None
-    if link.hub.ctx.config.login_rate:  # an import would bunch up logins that were spaced out
+    if link.loop.ctx.config.login_rate:  # an import would bunch up logins that were spaced out
         return None
     return link.session("terminal", lambda: login.begin_stream(link), waits=False)
 

@@ -167,7 +167,7 @@ class Channel:
         return re.sub(r"\A<\?xml[^>]*>\s*", "", message)  # it names an encoding that is gone
 
     def _record(self, message: str) -> None:
-        if self._link.hub.ctx.config.session_log:  # an escaped secret would not be masked
+        if self._link.loop.ctx.config.session_log:  # an escaped secret would not be masked
             self._link.record(html.unescape(message) + "\n")
 
     def _guard(self, request: Element) -> None:

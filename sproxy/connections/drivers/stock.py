@@ -131,7 +131,7 @@ def _checked(
     link: Link, endpoint: Endpoint, client: paramiko.SSHClient, strict: bool = False
 ) -> paramiko.SSHClient:
     """Give a paramiko client our known hosts and our route."""
-    known = link.hub.known_hosts
+    known = link.loop.known_hosts
 
     def verify(key: str) -> None:
         if strict and not known.keys(endpoint.host, endpoint.port):

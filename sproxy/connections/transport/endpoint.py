@@ -14,7 +14,7 @@ from sproxy.connections.transport.ssh_config import local_user, options_for
 from sproxy.core.errors import AuthFailed, DeviceError
 
 if TYPE_CHECKING:
-    from sproxy.connections.transport.loop import Hub
+    from sproxy.connections.transport.loop import SessionLoop
 
 CONNECT_TIMEOUT = 20.0
 _MAX_HOPS = 10
@@ -70,16 +70,16 @@ class Endpoint:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
-def endpoint_of(hub: Hub, settings: Settings, depth: int = 0) -> Endpoint:
+def endpoint_of(loop: SessionLoop, settings: Settings, depth: int = 0) -> Endpoint:
     """The roster wins over the SSH config, as the command line does for `ssh`."""
     if depth > _MAX_HOPS:
         raise DeviceError(f"the jump hosts of {settings.host} loop; check ProxyJump")
-    config = options_for(hub, settings)
+    config = options_for(loop, settings)
     hops = [
         replace(hop, ssh_config_file=hop.ssh_config_file or settings.ssh_config_file)
         for hop in settings.jump_host or _proxy_jump(config.get("proxyjump"))
     ]
-    via = endpoint_of(hub, replace(hops[-1], jump_host=(*hops[:-1],)), depth + 1) if hops else None
+    via = endpoint_of(loop, replace(hops[-1], jump_host=(*hops[:-1],)), depth + 1) if hops else None
     identities = [path for path in config.get("identityfile", ()) if os.path.exists(path)]
     asked = bool(settings.key_file or settings.use_keys or settings.allow_agent)
     # With a password, stray keys are not offered: many devices count each as a failed login.
@@ -125,10 +125,10 @@ def _proxy_jump(text: str | None) -> tuple[Settings, ...]:
         ) from None
 
 
-def shared_options(hub: Hub, endpoint: Endpoint) -> asyncssh.SSHClientConnectionOptions:
+def shared_options(loop: SessionLoop, endpoint: Endpoint) -> asyncssh.SSHClientConnectionOptions:
     """Options are built, and keys decrypted, once for all the devices that use the same."""
     keys = (endpoint.key_files, endpoint.insists, endpoint.passphrase, endpoint.only_named)
-    options = hub.once(
+    options = loop.once(
         ("options", endpoint.legacy, endpoint.agent, *keys), lambda: _options(endpoint)
     )
     if isinstance(options, str):

@@ -116,10 +116,10 @@ class Https:
     def _connect(self) -> socket.socket:
         if not self._tls:
             return self._dial()
-        hub, host, port = self._link.hub, self._endpoint.host, self._endpoint.port
-        config = hub.ctx.config
+        loop, host, port = self._link.loop, self._endpoint.host, self._endpoint.port
+        config = loop.ctx.config
         path = config.known_certificates or config.cachedir / "known_certificates"
-        known = hub.once("certificates", lambda: KnownHosts(hub.ctx, path, "certificate"))
+        known = loop.once("certificates", lambda: KnownHosts(loop.ctx, path, "certificate"))
         if self._ca or not known.checking:
             return self._handshake(vouched=bool(self._ca))
         pinned = bool(known.keys(host, port))
@@ -143,7 +143,7 @@ class Https:
     def _handshake(self, vouched: bool) -> ssl.SSLSocket:
         link, endpoint = self._link, self._endpoint
         key = (vouched and (self._ca or True), self._identity, endpoint.legacy)
-        context = link.hub.once(("tls", *key), lambda: _context(*key))
+        context = link.loop.once(("tls", *key), lambda: _context(*key))
         with self._dial() as sock:
             link.phase = f"starting TLS with {endpoint}"
             try:

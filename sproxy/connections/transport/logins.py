@@ -100,17 +100,17 @@ class Attempt:
                 self._granted, late = allowed, self._ended
             if allowed and late:
                 self._release()
-            elif allowed and not hub.guard.proven(self._key):
+            elif allowed and not loop.guard.proven(self._key):
                 # A device that sits on a password must not use up the others' deadlines.
                 patience = min(_LONGEST_TURN, self._link.timeout / 3)
-                hub.soon(hub.loop.call_later, patience, self._release)
+                loop.soon(loop.event_loop.call_later, patience, self._release)
             answer(allowed)
 
-        hub = self._link.hub
-        if hub.guard.proven(self._key):
+        loop = self._link.loop
+        if loop.guard.proven(self._key):
             answer(True)
         else:
-            hub.guard.ask(self._key, answered)
+            loop.guard.ask(self._key, answered)
 
     def wait(self) -> None:
         """`ask`, for a library that blocks. Raises `Skipped` if the answer is no."""
@@ -126,7 +126,7 @@ class Attempt:
     def end(self, accepted: bool | None) -> None:
         with self._lock:
             granted, self._granted, self._ended = self._granted, False, True
-        guard = self._link.hub.guard
+        guard = self._link.loop.guard
         if granted or (accepted is not None and not guard.proven(self._key)):
             guard.tell(self._key, accepted, granted)
 
@@ -134,10 +134,10 @@ class Attempt:
         with self._lock:
             granted, self._granted = self._granted, False
         if granted:
-            self._link.hub.guard.tell(self._key, None, True)
+            self._link.loop.guard.tell(self._key, None, True)
 
     def skipped(self) -> Skipped:
-        limit = self._link.hub.ctx.config.max_auth_failures
+        limit = self._link.loop.ctx.config.max_auth_failures
         return Skipped(
             f"not tried, to avoid a lock-out: the password of {self._username!r} was refused "
             f"{limit} times and never accepted; correct it, or raise max_auth_failures"

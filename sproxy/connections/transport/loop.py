@@ -26,7 +26,7 @@ for _library in ("asyncssh", "napalm", "ncclient", "netmiko", "paramiko", "pyeap
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
-class Hub:
+class SessionLoop:
     """The loop's thread starts with the first connection, and `close` ends it."""
 
     def __init__(self, ctx: Context, guard: Guard | None = None, share: int = 1) -> None:
@@ -43,7 +43,7 @@ class Hub:
         self._shared: dict[Hashable, Any] = {}
         self._callbacks: deque[tuple[Callable[..., object], tuple[object, ...]]] = deque()
         self._called = False
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._event_loop: asyncio.AbstractEventLoop | None = None
         self._thread: threading.Thread | None = None
 
     def link(self, name: str, timeout: float, dry_run: bool) -> Link:
@@ -67,8 +67,8 @@ class Hub:
         return KnownHosts(self.ctx, config.known_hosts or config.cachedir / "known_hosts")
 
     @property
-    def loop(self) -> asyncio.AbstractEventLoop:
-        return self._loop or self.once("loop", self._start)
+    def event_loop(self) -> asyncio.AbstractEventLoop:
+        return self._event_loop or self.once("loop", self._start)
 
     def _start(self) -> asyncio.AbstractEventLoop:
         import asyncio
@@ -80,17 +80,17 @@ class Hub:
         loop.set_exception_handler(_log_quietly)
         self._thread = threading.Thread(target=loop.run_forever, name="sproxy-ssh", daemon=True)
         self._thread.start()
-        self._loop = loop
+        self._event_loop = loop
         return loop
 
     def soon(self, callback: Callable[..., object], *args: object) -> None:
-        """Run `callback` on the loop, unless the hub has closed."""
+        """Run `callback` on the loop, unless the loop has closed."""
         # Waking the loop is a system call and a change of threads, so one serves many callbacks.
         self._callbacks.append((callback, args))
         if not self._called:
             try:
                 self._called = True
-                self.loop.call_soon_threadsafe(self._run_callbacks)
+                self.event_loop.call_soon_threadsafe(self._run_callbacks)
             except BaseException as exc:  # the runner throws one into a thread that it gives up
                 self._called = False  # or nobody would ever wake the loop again
                 if not isinstance(exc, RuntimeError):
@@ -100,7 +100,7 @@ class Hub:
         self._called = False
         while self._callbacks:
             callback, args = self._callbacks.popleft()
-            self.loop.call_soon(callback, *args)
+            self.event_loop.call_soon(callback, *args)
 
     def login_delay(self) -> float:
         """Reserve a turn under `login_rate`, and return the seconds until it."""
@@ -113,9 +113,9 @@ class Hub:
         return turn - now
 
     def close(self) -> None:
-        if self._loop is None or self._thread is None or self._loop.is_closed():
+        if self._event_loop is None or self._thread is None or self._event_loop.is_closed():
             return
-        loop = self._loop
+        loop = self._event_loop
         self.soon(lambda: self._shared.update(end=loop.create_task(self._wind_down())))
         self._thread.join(2)
         if not self._thread.is_alive():

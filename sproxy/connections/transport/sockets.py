@@ -49,7 +49,7 @@ async def _open(link: Link, endpoint: Endpoint) -> socket.socket:
         near.transport.abort()
         far.close()
 
-    link.on_cut(lambda: link.hub.soon(cut))
+    link.on_cut(lambda: link.loop.soon(cut))
     return ours
 
 

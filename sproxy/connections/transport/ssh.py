@@ -44,20 +44,20 @@ def login(
 
 def prepared(link: Link, settings: Settings) -> Endpoint:
     """Do the part of a login that reads files, so that the event loop never has to."""
-    endpoint = endpoint_of(link.hub, settings)
+    endpoint = endpoint_of(link.loop, settings)
     hop: Endpoint | None = endpoint
     while hop is not None:
-        shared_options(link.hub, hop)
+        shared_options(link.loop, hop)
         hop = hop.via
-    link.hub.known_hosts  # noqa: B018
+    link.loop.known_hosts  # noqa: B018
     return endpoint
 
 
 async def with_retries(link: Link, attempt: Callable[[], Awaitable[T]]) -> T:
     """Keep to `login_rate`, and retry while no credential and no command has been sent."""
-    retries = link.hub.ctx.config.connect_retries
+    retries = link.loop.ctx.config.connect_retries
     for number in range(retries + 1):
-        if delay := link.hub.login_delay():
+        if delay := link.loop.login_delay():
             link.deadline += delay
             await asyncio.sleep(delay)
         try:
@@ -89,7 +89,7 @@ class _Client(asyncssh.SSHClient):
     """Answers one server's questions during the login."""
 
     def __init__(self, link: Link, endpoint: Endpoint) -> None:
-        self.hub = link.hub
+        self.loop = link.loop
         self.endpoint = endpoint
         self.attempt = Attempt(link, endpoint.username, endpoint.password or "")
         self.password_sent = self.password_refused = False
@@ -99,16 +99,16 @@ class _Client(asyncssh.SSHClient):
 
     def connection_made(self, conn: asyncssh.SSHClientConnection) -> None:
         self._connection = conn
-        self.hub.open.add(conn)
+        self.loop.open.add(conn)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self.hub.open.discard(self._connection)
+        self.loop.open.discard(self._connection)
         self._connection = None
 
     def validate_host_public_key(self, host: str, addr: str, port: int, key: Any) -> bool:
         text = " ".join(key.export_public_key().decode().split()[:2])
         try:
-            self.hub.known_hosts.verify(self.endpoint.host, self.endpoint.port, text)
+            self.loop.known_hosts.verify(self.endpoint.host, self.endpoint.port, text)
         except DeviceError as exc:
             self.refusal = exc
         return self.refusal is None
@@ -124,7 +124,7 @@ class _Client(asyncssh.SSHClient):
             if not turn.done():
                 turn.set_result(allowed)
 
-        self.attempt.ask(lambda allowed: self.hub.soon(settle, allowed))
+        self.attempt.ask(lambda allowed: self.loop.soon(settle, allowed))
         if not await turn:
             self.refusal = self.attempt.skipped()
             return None
@@ -158,9 +158,9 @@ class _Client(asyncssh.SSHClient):
 
 
 async def _login(link: Link, endpoint: Endpoint, owned: bool) -> asyncssh.SSHClientConnection:
-    """`owned` connections end with the link. A bastion's ends with the hub."""
-    hub = link.hub
-    options = shared_options(hub, endpoint)
+    """`owned` connections end with the link. A bastion's ends with the loop."""
+    loop = link.loop
+    options = shared_options(loop, endpoint)
     tunnel = await bastion(link, endpoint.via) if endpoint.via else None
     client = _Client(link, endpoint)
     methods = ["password", "keyboard-interactive"] if endpoint.password else []
@@ -182,8 +182,8 @@ async def _login(link: Link, endpoint: Endpoint, owned: bool) -> asyncssh.SSHCli
             username=endpoint.username,
             protocol_factory=lambda: client,
             preferred_auth=methods or ["none"],
-            known_hosts=([], [], []) if hub.known_hosts.checking else None,
-            server_host_key_algs=hub.known_hosts.recorded_first(
+            known_hosts=([], [], []) if loop.known_hosts.checking else None,
+            server_host_key_algs=loop.known_hosts.recorded_first(
                 endpoint.host, endpoint.port, offered
             ),
         )
@@ -197,7 +197,7 @@ async def _login(link: Link, endpoint: Endpoint, owned: bool) -> asyncssh.SSHCli
     # A key may have let us in after the password was refused.
     client.attempt.end(not client.password_refused if client.password_sent else None)
     if owned:
-        link.on_cut(lambda: hub.soon(connection.close))
+        link.on_cut(lambda: loop.soon(connection.close))
     return connection
 
 
@@ -237,13 +237,13 @@ def _explain(error: Exception, endpoint: Endpoint, password_sent: bool) -> Devic
 async def bastion(link: Link, endpoint: Endpoint) -> asyncssh.SSHClientConnection:
     """The one connection to a jump host. A refused login stays refused; a lost one is redone."""
     link.phase = f"logging in to the jump host {endpoint}"
-    task = link.hub.bastions.get(endpoint)
+    task = link.loop.bastions.get(endpoint)
     if task is not None and task.done():
         error = task.exception()
         if isinstance(error, Unreachable) if error else task.result().is_closed():
             task = None
     if task is None:
-        task = link.hub.bastions[endpoint] = asyncio.create_task(_login(link, endpoint, False))
+        task = link.loop.bastions[endpoint] = asyncio.create_task(_login(link, endpoint, False))
     try:
         connection: asyncssh.SSHClientConnection = await asyncio.shield(task)
     except DeviceError as exc:
@@ -282,7 +282,7 @@ async def reach(endpoint: Endpoint, opening: Awaitable[T]) -> T:
 
 
 def _spawn(link: Link, command: str) -> socket.socket:
-    link.hub.open -= {c for c in link.hub.open if isinstance(c, _Child) and c.has_ended()}
+    link.loop.open -= {c for c in link.loop.open if isinstance(c, _Child) and c.has_ended()}
     # Ctrl-C reaches every process of the terminal, and a change needs its session to clean up.
     shell = ["sh", "-c", f"trap '' INT; exec {command}"]
     ours, theirs = socket.socketpair()
@@ -294,7 +294,7 @@ def _spawn(link: Link, command: str) -> socket.socket:
         except OSError as exc:
             ours.close()
             raise _Final(f"cannot run the ProxyCommand: {exc.strerror}") from None
-    link.hub.open.add(_Child(process))
+    link.loop.open.add(_Child(process))
     return ours
 
 

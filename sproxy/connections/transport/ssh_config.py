@@ -23,7 +23,7 @@ from sproxy.core.errors import DeviceError
 
 if TYPE_CHECKING:
     from sproxy.config.settings import Settings
-    from sproxy.connections.transport.loop import Hub
+    from sproxy.connections.transport.loop import SessionLoop
 
 _USED = re.compile(
     r"\s*(host|match|include|tag|hostname|port|user|identityfile|identitiesonly|connecttimeout"
@@ -51,13 +51,13 @@ def local_user() -> str:
         raise DeviceError("no user name is set; add `username` to the device") from None
 
 
-def options_for(hub: Hub, settings: Settings) -> dict[str, Any]:
+def options_for(loop: SessionLoop, settings: Settings) -> dict[str, Any]:
     """The options that apply to a host, by their names in lower case, with tokens expanded."""
     path = settings.ssh_config_file or os.path.expanduser("~/.ssh/config")
-    lines = hub.once(("ssh config", path), lambda: _parse(path) if os.path.isfile(path) else None)
+    lines = loop.once(("ssh config", path), lambda: _parse(path) if os.path.isfile(path) else None)
     if lines is None and settings.ssh_config_file:
         raise DeviceError(f"ssh_config_file {path} does not exist")
-    return _Lookup(hub, settings).run(lines) if lines else {}
+    return _Lookup(loop, settings).run(lines) if lines else {}
 
 
 def _parse(path: str, depth: int = 0) -> list[_Line]:
@@ -106,8 +106,8 @@ def _matches(name: str, patterns: Sequence[str]) -> bool:
 class _Lookup:
     """One host's walk through the file. The first value of each option wins."""
 
-    def __init__(self, hub: Hub, settings: Settings) -> None:
-        self._hub = hub
+    def __init__(self, loop: SessionLoop, settings: Settings) -> None:
+        self._loop = loop
         self._original = self._name = settings.host
         given = {"port": settings.port, "user": settings.username}
         self._found: dict[str, Any] = {key: value for key, value in given.items() if value}
@@ -186,7 +186,7 @@ class _Lookup:
     def _criterion(self, name: str, argument: str) -> bool | None:
         if name == "exec":
             command = self._expand(argument, shell=True)
-            return self._hub.once(("match exec", command), lambda: _succeeds(command))
+            return self._loop.once(("match exec", command), lambda: _succeeds(command))
         if name in ("host", "originalhost"):
             host = self._token("h" if name == "host" else "n")
             return _matches(host.lower(), argument.lower().split(","))

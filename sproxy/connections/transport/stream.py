@@ -79,7 +79,7 @@ class Stream:
         if not self.open:
             raise self._lost()
         self._received = 0
-        self._link.hub.soon(self._send, text.encode(self._encoding))
+        self._link.loop.soon(self._send, text.encode(self._encoding))
 
     def _send(self, data: bytes) -> None:
         if self.open and not self._channel.is_closing():
@@ -109,7 +109,7 @@ class Stream:
     def close(self) -> None:
         if self.open:
             self.open = False
-            self._link.hub.soon(self._channel.close)
+            self._link.loop.soon(self._channel.close)
 
     def _lost(self) -> ConnectionLost:
         return ConnectionLost(f"the device closed the connection while {self._link.phase}")
