@@ -17,7 +17,7 @@ from tests.conftest import program
 from tests.peers.servers import free_port
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 #: Commands that need more than this test has, and what runs them instead.
 ELSEWHERE = {
     "make ": ".ci/run",
@@ -92,7 +92,9 @@ def reader(tmp_path):
         folder = lab.write_config(tmp_path / "network")
         with open(folder / "sproxy.yaml", "a") as config:
             config.write(f"nodegroups: {json.dumps({'edges': 'G@role:edge'})}\n")
-        modules = [b for b in blocks(ROOT / "docs/extending.md", "python") if "def uplinks" in b]
+        modules = [
+            b for b in blocks(ROOT / "docs/reference/extending.md", "python") if "def uplinks" in b
+        ]
         for name, text in (FILES | {"_modules/site.py": modules[0]}).items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text)
@@ -133,7 +135,7 @@ def test_commands(page, reader, tmp_path):
     reader("bash", "-c", script, **({} if lab_only else {"SPROXY_CONFIG_DIR": "network"}))
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/python.md", "docs/lab.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/reference/python.md", "docs/reference/lab.md"])
 def test_python(name, reader):
     for block in blocks(ROOT / name, "python"):
         reader(sys.executable, "-c", block)
@@ -152,4 +154,4 @@ def test_links(page):
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in PAGES[1:] if str(page.relative_to(ROOT)) not in readme] == []

@@ -1,4 +1,4 @@
-# A broker and a worker for each of two sites. docs/scale.md explains it.
+# A broker and a worker for each of two sites. docs/reference/scale.md explains it.
 #
 #   export BROKER_PASSWORD=$(openssl rand -hex 32)
 #   docker compose up --build --detach

@@ -14,7 +14,7 @@ MAX_REPLY_MB = 500
 
 @dataclass(frozen=True)
 class Faults:
-    """One device's switches, all off by default. docs/lab.md describes each."""
+    """One device's switches, all off by default. docs/reference/lab.md describes each."""
 
     # Reaching the device
     refuse: bool = False

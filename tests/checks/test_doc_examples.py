@@ -1,4 +1,4 @@
-"""The examples in docs/checks.md and docs/testing.md that are not command lines."""
+"""The examples in the pages on checks and testing that are not command lines."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,9 @@ ROOT = Path(__file__).parents[2]
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    return re.findall(
+        rf"```{language}\n(.*?)```", (ROOT / "docs/reference" / page).read_text(), re.DOTALL
+    )
 
 
 def test_the_pillar_and_the_validation_file_pass(network, write):

@@ -67,7 +67,7 @@ def test_refused_option_says_why(spelling):
 
 
 def test_every_option_leads_somewhere_and_is_documented():
-    manual = (Path(__file__).parents[2] / "docs/cli.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/cli.md").read_text("utf-8")
     for flag, option in OPTIONS.items():
         assert re.search(rf"`{flag}[` ]", manual), flag
         name, _, key = option.dest.partition(".")

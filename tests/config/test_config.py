@@ -205,5 +205,7 @@ def test_several_rosters_merge(site, monkeypatch):
 
 
 def test_every_key_is_documented():
-    manual = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+    manual = "".join(
+        page.read_text() for page in (Path(__file__).parents[2] / "docs").rglob("*.md")
+    )
     assert [key for key in KEYS if f"`{key}`" not in manual and f"{key}:" not in manual] == []

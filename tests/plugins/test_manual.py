@@ -1,11 +1,11 @@
-"""The examples of docs/extending.md, on lab devices."""
+"""The examples of docs/reference/extending.md, on lab devices."""
 
 import re
 from pathlib import Path
 
 from sproxy.plugins.salt.imports import MODULES, substitute
 
-PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/extending.md").read_text()
 
 
 def test_the_examples_run(site, network):

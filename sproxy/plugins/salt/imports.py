@@ -73,4 +73,5 @@ def substitute(name: str, fromlist: Sequence[str]) -> ModuleType | None:
 
 
 def _lacking(name: str) -> str:
-    return f"sproxy runs without Salt, and has no {name}; docs/extending.md lists what it has"
+    page = "docs/reference/extending.md"
+    return f"sproxy runs without Salt, and has no {name}; {page} lists what it has"
