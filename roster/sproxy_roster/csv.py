@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sproxy.config.settings import check_keys
-from sproxy.config.yamlio import MAX_BYTES, read_text, scalar
+from sproxy.config.yamlio import file_text, read_bytes, scalar
 from sproxy.core.device import Device
 from sproxy.core.errors import ConfigError
+from sproxy.core.text import decode_file
 from sproxy_roster._grains import SECRETS, split_secrets
 from sproxy_roster._options import roster_path
 from sproxy_roster._platforms import Platforms
@@ -103,20 +104,16 @@ def _records(ctx: Context, path: Path) -> Iterator[tuple[str, dict[str, str], st
 
 
 def _read(ctx: Context, path: Path) -> str:
-    try:
-        with open(path, "rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError:
-        data = b""  # read_text explains it
+    data = read_bytes(path)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise ConfigError(f"{path}: is a workbook; save the sheet as 'CSV UTF-8'")
     try:
-        return read_text(path)
+        return file_text(data, path)
     except ConfigError:
-        if not 0 < len(data) <= MAX_BYTES or b"\0" in data:
+        if b"\0" in data:  # damaged UTF-16, and not what Excel saves as plain "CSV"
             raise
     ctx.notice(f"{path}: is not UTF-8, so it was read as Windows-1252; save it as 'CSV UTF-8'")
-    return re.sub("\r\n?", "\n", data.decode("cp1252", errors="replace"))
+    return re.sub("\r\n?", "\n", decode_file(data, encoding="cp1252", errors="replace"))
 
 
 def _key(header: str) -> str:

@@ -6,13 +6,13 @@ constructors, and it does not recurse, so no amount of nesting can overflow the 
 
 from __future__ import annotations
 
-import codecs
 import re
 from pathlib import Path
 from typing import Any
 
 from sproxy.config.secrets import is_secret_key
 from sproxy.core.errors import ConfigError
+from sproxy.core.text import decode_file
 
 MAX_BYTES = 256 * 1024 * 1024
 MAX_DEPTH = 100
@@ -33,20 +33,13 @@ _WORDS = {
     for spelling in (word, word.title(), word.upper())
 } | {"": None}
 _NUMBER = re.compile(r"-?[0-9]{1,100}(\.[0-9]+)?(e[-+][0-9]+)?")
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _TAG = "tag:yaml.org,2002:"
 _QUOTE_IT = "if this is text, put it in quotes"
 _NO_KEY: Any = object()
 _MERGE: Any = object()
 
 
-def read_text(path: str | Path) -> str:
-    """Read a file that is UTF-8, -16 or -32, with or without a BOM, with any line ends."""
+def read_bytes(path: str | Path) -> bytes:
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -54,11 +47,18 @@ def read_text(path: str | Path) -> str:
         raise ConfigError(f"{path}: cannot be read: {exc.strerror}") from None
     if len(data) > MAX_BYTES:
         raise ConfigError(f"{path}: is larger than {MAX_BYTES >> 20} MB; split it")
-    encoding = next((name for bom, name in _BOMS if data.startswith(bom)), "utf-8-sig")
-    if encoding == "utf-8-sig" and data[:2].count(0) == 1:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
+    return data
+
+
+def read_text(path: str | Path) -> str:
+    """Read a file that is UTF-8, -16 or -32, with or without a BOM, with any line ends."""
+    return file_text(read_bytes(path), path)
+
+
+def file_text(data: bytes, path: str | Path) -> str:
+    """The text of the bytes that were read from `path`, with plain line ends."""
     try:
-        text = data.decode(encoding)
+        text = decode_file(data)
     except UnicodeDecodeError as exc:
         line = data.count(b"\n", 0, exc.start) + 1
         raise ConfigError(

@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sproxy.core.errors import SproxyError, UsageError, suggest
+from sproxy.core.text import decode_file
 from sproxy.lab.faults import Faults, fault_names
 from sproxy.lab.platforms import THREE_VENDORS
 
@@ -93,7 +94,7 @@ def _build(args: argparse.Namespace) -> Lab:
         apply_fault(lab, spec)
     if args.authorized_keys:
         try:
-            keys = args.authorized_keys.read_text("utf-8-sig", "replace").splitlines()
+            keys = decode_file(args.authorized_keys.read_bytes(), errors="replace").splitlines()
         except OSError as error:
             raise UsageError(f"cannot read {args.authorized_keys}: {error.strerror}") from None
         for device in lab:

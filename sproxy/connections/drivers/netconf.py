@@ -13,8 +13,9 @@ from sproxy.connections import readonly
 from sproxy.connections.drivers import api_patches
 from sproxy.connections.transport import ssh
 from sproxy.connections.transport.asyncssh_patches import asyncssh
-from sproxy.connections.transport.stream import Stream, as_latin1
+from sproxy.connections.transport.stream import Stream
 from sproxy.core.errors import DeviceError, DryRun
+from sproxy.core.text import decode_wire
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
@@ -157,12 +158,13 @@ class Channel:
 
     def _write(self, message: str) -> None:
         self._record(message)
+        # Frames are counted in bytes, so this stream carries one Latin-1 character for each.
         data = message.encode().decode("latin-1")
         self._stream.write(f"\n#{len(data)}\n{data}\n##\n" if self.chunked else data + _END)
 
     def _read(self) -> str:
         data = self._frames.chunked() if self.chunked else self._frames.delimited()
-        message = as_latin1(data.encode("latin-1").decode(errors="surrogateescape")).strip()
+        message = decode_wire(data.encode("latin-1")).strip()
         self._record(message)
         return re.sub(r"\A<\?xml[^>]*>\s*", "", message)  # it names an encoding that is gone
 

@@ -13,8 +13,9 @@ from sproxy.connections.transport import ssh
 from sproxy.connections.transport.known_hosts import KnownHosts, UntrustedHost
 from sproxy.connections.transport.logins import Attempt
 from sproxy.connections.transport.sockets import open_socket
-from sproxy.connections.transport.stream import MAX_REPLY, ConnectionLost, as_latin1
+from sproxy.connections.transport.stream import MAX_REPLY, ConnectionLost
 from sproxy.core.errors import AuthFailed, DeviceError, Unreachable
+from sproxy.core.text import decode_wire
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
@@ -107,7 +108,7 @@ class Https:
                 raise http.client.IncompleteRead(b"", response.length)
         if response.will_close:
             self.close()
-        return response.status, as_latin1(data.decode(errors="surrogateescape"))
+        return response.status, decode_wire(bytes(data))
 
     def _dial(self) -> socket.socket:
         again, self._dialled = self._dialled, True

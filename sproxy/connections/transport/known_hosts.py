@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sproxy.core.errors import DeviceError
+from sproxy.core.text import decode_file
 
 if TYPE_CHECKING:
     from sproxy.context import Context
@@ -50,11 +51,13 @@ class KnownHosts:
         self._revoked: set[str] = set()
         self._patterns = None
         try:
-            text = path.read_text("utf-8-sig", "replace") if self.checking else ""
+            data = path.read_bytes() if self.checking else b""
         except (FileNotFoundError, NotADirectoryError):
-            text = ""
+            data = b""
         except OSError as exc:
             raise UntrustedHost(f"cannot read {path}: {exc.strerror}") from None
+        # Only UTF-8, as that is what new keys are appended in.
+        text = decode_file(data, encoding="utf-8-sig", errors="replace")
         patterns = []
         for fields in (line.split() for line in text.splitlines()):
             if len(fields) < 3 or fields[0].startswith("#"):

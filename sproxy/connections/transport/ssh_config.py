@@ -11,6 +11,7 @@ import fnmatch
 import getpass
 import glob
 import hashlib
+import io
 import os
 import re
 import shlex
@@ -20,6 +21,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sproxy.core.errors import DeviceError
+from sproxy.core.text import decode_file
 
 if TYPE_CHECKING:
     from sproxy.config.settings import Settings
@@ -64,13 +66,16 @@ def _parse(path: str, depth: int = 0) -> list[_Line]:
     if depth > _MAX_INCLUDES:
         raise DeviceError(f"{path} includes itself")
     try:
-        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            found = [(f"{path}:{n}", _USED.fullmatch(text)) for n, text in enumerate(file, 1)]
+        with open(path, "rb") as file:
+            text = decode_file(file.read(), errors="surrogateescape")
+    except UnicodeDecodeError:
+        raise DeviceError(f"{path} is not valid UTF-8 or UTF-16; save it as UTF-8") from None
     except OSError as exc:
         raise DeviceError(f"cannot read {path}: {exc.strerror}") from None
     lines = []
-    for place, line in found:
-        if line:
+    for number, written in enumerate(io.StringIO(text, newline=None), 1):
+        if line := _USED.fullmatch(written):
+            place = f"{path}:{number}"
             keyword = line[1].lower()
             words = [line[2]] if keyword == "proxycommand" else _words(place, line[2])
             files = _included(words) if keyword == "include" else ()

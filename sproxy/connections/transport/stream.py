@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import codecs
 import queue
 from typing import TYPE_CHECKING, Any
 
 from sproxy.core.errors import DeviceError
 from sproxy.core.queues import take
+from sproxy.core.text import wire_decoder
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
 
 #: A device that sends more than this without being asked again is not answering a command.
 MAX_REPLY = 512 * 2**20
-_STRAY_BYTES = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 
 
 class ConnectionLost(DeviceError):
     """The session ended while a reply was due."""
-
-
-def as_latin1(text: str) -> str:
-    """Read the bytes that `surrogateescape` set aside as Latin-1, which loses none of them."""
-    return text if text.isascii() else text.translate(_STRAY_BYTES)
 
 
 class Stream:
@@ -35,7 +29,7 @@ class Stream:
     def __init__(self, link: Link, encoding: str = "utf-8") -> None:
         self._link = link
         self._encoding = encoding
-        self._decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
+        self._decode = wire_decoder(encoding)
         self._inbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._channel: Any = None
         self._received = 0
@@ -101,7 +95,7 @@ class Stream:
             if not self.open and self._inbox.empty():
                 raise self._lost()
             return "" if chunks else None
-        text = as_latin1(self._decoder.decode(data))
+        text = self._decode(data)
         if self.recorded:
             self._link.record(text)
         return text

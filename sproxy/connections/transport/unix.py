@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from sproxy.connections import readonly
 from sproxy.connections.guard import uncertain
-from sproxy.connections.transport.stream import MAX_REPLY, ConnectionLost, as_latin1
+from sproxy.connections.transport.stream import MAX_REPLY, ConnectionLost
 from sproxy.core.errors import DeviceError
+from sproxy.core.text import decode_wire
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
@@ -40,7 +41,7 @@ def execute(link: Link, command: str, stdin: str | None) -> tuple[int, str, str]
     link.phase = f"waiting for {command!r}"
     with uncertain(link, repr(command)):
         code, out, err = link.wait(_run(connection, command, (stdin or "").encode()))
-        stdout, stderr = (as_latin1(data.decode("utf-8", "surrogateescape")) for data in (out, err))
+        stdout, stderr = decode_wire(out), decode_wire(err)
         link.record(f"$ {command}\n{stdout}{stderr}")
         if code is None:
             raise ConnectionLost(f"the host closed the connection while {link.phase}")

@@ -17,6 +17,7 @@ from types import CodeType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from sproxy.core.errors import ConfigError, DeviceError, SproxyError
+from sproxy.core.text import decode_file
 from sproxy.plugins import installed
 from sproxy.plugins.folders import Folders
 from sproxy.plugins.importer import PREFIX, explain
@@ -109,7 +110,7 @@ class Files:
             if len(text) > _MAX_BYTES:
                 raise OSError(f"it is larger than {_MAX_BYTES >> 20} MiB")
             if text.startswith((b"\xff\xfe", b"\xfe\xff")):
-                text = text.decode("utf-16").encode()
+                text = decode_file(text).encode()
             self._texts[path] = text
         return self._texts[path]
 

@@ -15,6 +15,7 @@ from typing import Any
 
 from sproxy.config.yamlio import MAX_BYTES, load_yaml
 from sproxy.core.errors import ConfigError
+from sproxy.core.text import decode_file
 from sproxy.templates.rendering import load_json
 
 
@@ -86,7 +87,7 @@ def _body(reply: http.client.HTTPResponse, deadline: float) -> str:
             raise OSError("the reply is too slow or too large")
     if reply.length:
         raise OSError("the reply was cut short")
-    return body.decode("utf-8-sig", errors="replace")
+    return decode_file(bytes(body), errors="replace")
 
 
 def _failed(where: str, cause: object) -> dict[str, Any]:
