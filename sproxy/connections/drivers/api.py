@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from sproxy.connections.drivers import api_patches
+from sproxy.connections.drivers import api_patches, required_hooks
 from sproxy.connections.transport.logins import Attempt
 from sproxy.core.errors import AuthFailed, DeviceError, Unreachable
 
@@ -46,6 +46,7 @@ def open_stock(link: Link, name: str, driver: Any) -> None:
 def _carry(link: Link, driver: Any) -> bool:
     """Put one of our transports beneath a driver, if there is one for it."""
     family = api_patches.family(driver)
+    required_hooks.check(family, driver)
     if family in ("junos", "iosxr_netconf"):
         from sproxy.connections.drivers import netconf
 

@@ -1,11 +1,11 @@
 """Gives NAPALM's API drivers a connection of ours. All that knows their libraries' insides is here.
 
 Other users of these libraries see no difference: each change holds for one object only.
+`required_hooks` has checked by now that each name replaced here is one that its library uses.
 """
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import importlib
 import json
@@ -13,6 +13,7 @@ from collections.abc import Callable
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
+from sproxy.connections.hooks import classes_using
 from sproxy.core.errors import DeviceError
 
 
@@ -23,25 +24,14 @@ def family(driver: Any) -> str:
     return next(own, "")
 
 
-def _definers(target: Any, method: str, name: str) -> list[type]:
-    """The classes of `target` whose own version of a method uses a name."""
-    codes = ((k, getattr(vars(k).get(method), "__code__", None)) for k in type(target).__mro__)
-    return [kind for kind, code in codes if code and name in code.co_names]
-
-
 def opens_with_netmiko(driver: Any) -> bool:
-    return bool(_definers(driver, "open", "_netmiko_open"))
+    return bool(classes_using(type(driver), "open", "_netmiko_open"))
 
 
 def rebind(target: Any, method: str, name: str, value: Any) -> None:
     """Make one object's method see `value` where it names one of its module's globals."""
-    kind, definers = type(target), _definers(target, method, name)
-    if not definers:
-        raise DeviceError(
-            f"this release of {kind.__module__.partition('.')[0]} connects in a way that sproxy "
-            f"cannot check ({kind.__name__}.{method} does not use {name}); install an earlier one"
-        )
-    owner = definers[-1]
+    kind = type(target)
+    owner = classes_using(kind, method, name)[-1]
     old = vars(owner)[method]
     scope = {**old.__globals__, name: value}
     new = FunctionType(old.__code__, scope, method, old.__defaults__, old.__closure__)
@@ -139,9 +129,8 @@ def _divert_ssh_clients() -> None:
         return dev.sproxy_ssh_client() if hasattr(dev, "sproxy_ssh_client") else stock(dev)
 
     for name in ("scp", "start_shell", "ssh_client"):
-        with contextlib.suppress(ImportError, AttributeError):  # a release without this function
-            module: Any = importlib.import_module(f"jnpr.junos.utils.{name}")
-            module.open_ssh_client = functools.partial(diverted, module.open_ssh_client)
+        module: Any = importlib.import_module(f"jnpr.junos.utils.{name}")
+        module.open_ssh_client = functools.partial(diverted, module.open_ssh_client)
 
 
 def take_lock(driver: Any) -> None:

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 import netmiko
 import paramiko
 from netmiko.channel import TelnetChannel
+from paramiko.auth_handler import AuthHandler
 
 from sproxy.connections import readonly
 from sproxy.connections.drivers.napalm import beside_api
+from sproxy.connections.hooks import require
 from sproxy.connections.transport.known_hosts import UntrustedHost, fingerprint
 from sproxy.connections.transport.logins import Attempt
 from sproxy.connections.transport.sockets import open_socket
@@ -38,6 +40,9 @@ def establish(connection: Carried, stock_login: Callable[[], None]) -> None:
         stock_login()
         return
     endpoint = _endpoint(connection)
+    # The login limit learns from these whether a key or the password let us in.
+    require("paramiko", paramiko.Transport, "auth_handler", used_by="auth_publickey")
+    require("paramiko", AuthHandler, "auth_method", used_by="auth_publickey")
     sock = connection.sock or open_socket(link, endpoint)
     link.on_cut(sock.close)
     attempt = Attempt(link, endpoint.username, endpoint.password or "")
@@ -131,6 +136,8 @@ def _checked(
     link: Link, endpoint: Endpoint, client: paramiko.SSHClient, strict: bool = False
 ) -> paramiko.SSHClient:
     """Give a paramiko client our known hosts and our route."""
+    require("paramiko", paramiko.MissingHostKeyPolicy, "missing_host_key")
+    require("paramiko", type(client), "missing_host_key", used_by="connect")
     known = link.loop.known_hosts
 
     def verify(key: str) -> None:

@@ -15,6 +15,8 @@ import warnings
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
+from sproxy.connections.hooks import require
+
 
 @contextlib.contextmanager
 def _without_compiler() -> Iterator[None]:
@@ -37,6 +39,14 @@ with warnings.catch_warnings(), _without_compiler():
 warnings.filterwarnings("ignore", category=UserWarning, module=r"asyncssh\.crypto\.")
 
 __all__ = ["answers", "asyncssh", "client_options", "handshake", "hush", "server_options", "usable"]
+
+#: The host-key check and the login limit are in our versions of these.
+_LOGIN_CALLBACKS = (
+    "validate_host_public_key",
+    "password_auth_requested",
+    "kbdint_auth_requested",
+    "kbdint_challenge_received",
+)
 
 
 def client_options(**keywords: Any) -> asyncssh.SSHClientConnectionOptions:
@@ -163,6 +173,8 @@ async def handshake(
     `asyncssh.connect` rebuilds and checks all options in a thread for every connection. Copying
     options that were checked once is many times cheaper.
     """
+    require("asyncssh", asyncssh.SSHClient, *_LOGIN_CALLBACKS)
+    require("asyncssh", shared, *changes)
     loop = asyncio.get_running_loop()
     options = copy.copy(shared)
     waiter = loop.create_future()
