@@ -35,7 +35,7 @@ def parse_words(
     for word in words:
         keyword = _KEYWORD.fullmatch(word)
         if not keyword:
-            # As further arguments, the words of `test = true` would let a change go ahead.
+            # Read as three arguments, `test = true` would make the change for real.
             if args and _SPLIT_KEYWORD.fullmatch(f"{args[-1].text} {word}"):
                 raise UsageError(f"write {args[-1].text}=VALUE as one word, with no spaces")
             args.append(Word(word, _read(word)))
@@ -54,7 +54,7 @@ def _read(text: str) -> Any:
     bracketed = text[:1] + text.rstrip()[-1:] in ("[]", "{}") and not text.startswith("{{")
     if bracketed or _QUOTED.fullmatch(text):
         try:
-            # Inside a list, a trailing comment or `[a]: [b]` cannot pass for the whole value.
+            # Wrapped in a list, text such as `[a] # note` is a YAML error, and so stays text.
             (value,) = load_yaml(f"[{text}]", "the command line")
         except (ConfigError, TypeError, ValueError):
             return text

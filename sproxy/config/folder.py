@@ -44,7 +44,8 @@ def home_folder(environ: Mapping[str, str], variable: str, default: str) -> Path
 
 def find_folder(named: str | os.PathLike[str] | None, environ: Mapping[str, str]) -> Path | None:
     """Give the config folder. One that the user names must exist."""
-    if named == "":  # as from an unset shell variable; the search could find another network's
+    # An unset shell variable gives "". Searching instead could find another network's folder.
+    if named == "":
         raise ConfigError("the config folder's name is empty; name one, or leave it out")
     for origin, text in (
         ("the config folder", named),

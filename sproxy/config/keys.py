@@ -237,8 +237,12 @@ def _build(written: Written, given: Mapping[str, Any]) -> Config:
     values.setdefault("roster_file", (folder or Path.cwd()) / "roster")
     envs = {}
     for key, salt_root in _SALT_ROOTS.items():
-        default = [folder / "pillar" if key == "pillar_roots" else folder] if folder else []
-        envs[key] = values.get(key) or {"__env__": default + [salt_root] * written.salt}
+        default = []
+        if folder:
+            default.append(folder / "pillar" if key == "pillar_roots" else folder)
+        if written.salt:
+            default.append(salt_root)
+        envs[key] = values.get(key) or {"__env__": default}
     values["file_roots"] = _roots(envs["file_roots"], saltenv, "saltenv")
     names = (
         [pillarenv] if pillarenv else sorted(envs["pillar_roots"], key=lambda env: env != "base")

@@ -241,8 +241,9 @@ def _forms(text: str) -> set[str]:
         forms |= {xml, quoted, quoted.replace("'", "&apos;")}
     if _ESCAPED.search(text):
         forms |= {json.dumps(f, ensure_ascii=only)[1:-1] for f in forms for only in (True, False)}
-        for form in tuple(forms):  # a log shows what was sent by its repr
-            for shown, end in (form, -1), (form + '"', -2):  # beside a ", repr escapes a '
+        for form in tuple(forms):  # libraries log the repr of what they send
+            # repr escapes a ' only if the text also holds a ", so add one and cut it off again.
+            for shown, end in (form, -1), (form + '"', -2):
                 forms |= {repr(shown)[1:end], repr(shown.encode(errors="replace"))[2:end]}
     return forms - {""}
 

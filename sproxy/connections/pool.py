@@ -29,13 +29,13 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-#: A session that answered this few seconds ago is not asked again whether it is alive.
+#: A session that was used within this many seconds is taken to be alive, without a probe.
 _FRESH = 20.0
 _PROBE_SECONDS = 2.0
 _SWEEP = 3.0
 #: No login is used for longer than this, so that a withdrawn account stops working.
 _LIFETIME = 3600.0
-#: These answer from the session's state alone, so that must be current.
+#: These functions send nothing to the device, so their session is always probed first.
 _LIVENESS = ("test.ping", "net.connected", "napalm.alive")
 
 
@@ -76,7 +76,7 @@ class _PooledLink(Link):
                 self.phase = "waiting for other jobs to finish with the device"
                 self.sleep(0.005)
         self.phase = "running the function"
-        # A transcript begins with the login, and a link may have logged in some other way.
+        # Reuse nothing if a transcript must show the login, or if this link has sessions already.
         reusing = not (self.loop.ctx.config.session_log or self._sessions)
         while reusing and (login := pool.take(self.name)):
             if login.key != key or not login.is_clean() or not self._trusts(login):
@@ -255,11 +255,12 @@ class Pool:
 
     def end_turn(self, name: str) -> None:
         with self._lock:
-            if left := self._turns.pop(name) - 1:
-                self._turns[name] = left
+            self._turns[name] -= 1
+            if self._turns[name] == 0:
+                del self._turns[name]
 
     def take(self, name: str) -> Login | None:
-        """The latest, so that spare ones fall idle."""
+        """Take the device's most recently used login, so that its spare ones can expire."""
         with self._lock:
             if not self._idle.get(name):
                 return None
@@ -267,7 +268,11 @@ class Pool:
             return self._idle[name].pop()
 
     def keep(self, name: str, login: Login) -> bool:
-        """A full pool keeps what it has: evicting would give a larger fleet no hits at all."""
+        """Put a login in the pool, unless it is too old or the pool is full.
+
+        A full pool evicts nothing. With more devices than places, each login would otherwise be
+        evicted before the next job could use it.
+        """
         with self._lock:
             login.used = time.monotonic()
             if self._count >= self._capacity or login.used - login.opened > _LIFETIME:

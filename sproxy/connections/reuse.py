@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sproxy.connections.transport.known_hosts import KnownHosts
     from sproxy.plugins.function import Call
 
-#: What a link holds for sessions on our own SSH layer. Nothing else can be checked.
+#: The kinds of session on our own SSH layer. Only these can be checked, and so reused.
 _KINDS = re.compile(r"(?:endpoint|ssh)\d*|terminal|cli|netconf|napalm|netmiko|unix")
 _COMMAND_FUNCTIONS = ("net.cli", "netmiko.send_command")
 
@@ -32,7 +32,7 @@ def only_reads(call: Call) -> bool:
 
 
 class Handle:
-    """What sessions hold in place of a link. It stands for whichever link has them now."""
+    """Sessions hold this in place of a link. It forwards to the link that is using them now."""
 
     sproxy_link: Link
 
@@ -54,13 +54,13 @@ class Login:
     """A device's sessions."""
 
     handle: Any
-    #: Everything that decided how it was made.
+    #: The settings and files behind the login. A job may reuse it only if its own are equal.
     key: object = field(repr=False)
-    #: Tells the loop that opened it, and holds its jump hosts, that it has ended.
+    #: Call this when the login ends, so that its jump hosts can be closed.
     release: Callable[[], None]
     #: The CLI's prompt right after the login.
     prompt: str | None = None
-    #: What was on record for it and its jump hosts.
+    #: The trusted keys of the device and its jump hosts, when the login was put in the pool.
     host_keys: set[str] = field(default_factory=set)
     opened: float = field(default_factory=time.monotonic)
     used: float = 0.0
@@ -81,8 +81,10 @@ class Login:
         if netconf is not None:
             if not netconf.is_pristine:
                 return False
-        elif cli is None or (
-            driver is not None and getattr(driver.sproxy_target, "_netmiko_device", 0) is not cli
+        elif cli is None:
+            return False
+        elif (
+            driver is not None and getattr(driver.sproxy_target, "_netmiko_device", None) is not cli
         ):
             return False  # the driver has a transport of its own
         if cli is None:
@@ -116,6 +118,7 @@ class Login:
     def move(self, link: Link) -> None:
         old = self.handle.sproxy_link
         link._sessions, old._sessions = old._sessions, {}
+        # The old link's clean-up steps go in front of the new link's own.
         link._farewells[:0], old._farewells = old._farewells, []
         link._cuts[:0], old._cuts = old._cuts, []
         self.handle.point_at(link)

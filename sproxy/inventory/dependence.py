@@ -20,7 +20,7 @@ def proxy_depends_on(grain: str, text: str) -> bool:
     reads = re.compile(rf"""grains\b.*?[.'"]{grain}\b""")
     read_by_import = not reads.search(text)
     names: set[str] = set()  # the variables that depend on the grain
-    branches: list[bool] = []  # whether each open `if` and `for` does
+    branches: list[bool] = []  # for each open `if` and `for`, whether it depends on the grain
     previous = 0
     for tag in _TAG.finditer(text):
         if any(branches) and any(previous <= block.start <= tag.start() for block in blocks):

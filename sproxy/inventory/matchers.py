@@ -78,7 +78,10 @@ def by_address(text: str) -> Test:
 
     def test(subject: Subject) -> bool:
         more = subject.grain(f"ipv{network.version}")
-        more = [] if more is MISSING else more if isinstance(more, list) else [more]
+        if more is MISSING:
+            more = []
+        elif not isinstance(more, list):
+            more = [more]
         return any(map(within, [subject.host(), *more]))
 
     return test

@@ -86,7 +86,7 @@ class Compiler:
                 raise UsageError(f"a {tgt_type} target must be text, not a list")
             target = " ".join(map(str, target))
         elif isinstance(target, Iterable) and not isinstance(target, str):
-            # Its text could hold the names of some devices, and match those alone.
+            # Turned into text, it could match just some of the devices that it names.
             raise UsageError(f"a target is text or a list of names, not a {type(target).__name__}")
         text = str(target).strip()
         try:

@@ -96,7 +96,9 @@ def absolute_sls(name: str, parent: str, parent_path: Path) -> str:
     dots = len(name) - len(name.lstrip("."))
     if not dots:
         return name
-    parts = parent.split(".") + ["init"] * (parent_path.name == "init.sls")
+    parts = parent.split(".")
+    if parent_path.name == "init.sls":
+        parts.append("init")
     return ".".join([*parts[:-dots], name[dots:]])
 
 

@@ -83,7 +83,9 @@ class Json(Outputter):
 
 
 def _key(key: object) -> str:
-    return "null" if key is None else str(key).lower() if isinstance(key, bool) else str(key)
+    if key is None:
+        return "null"
+    return str(key).lower() if isinstance(key, bool) else str(key)
 
 
 class JsonLines(Outputter):

@@ -225,4 +225,4 @@ def _general(found: Finding) -> str:
 
 
 def plural(count: int, noun: str = "device") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -106,7 +106,7 @@ class Highstate(Nested):
         return [
             self._paint(CYAN, _RULE),
             self._paint(GREEN, f"Succeeded: {len(states) - failed}")
-            + f" ({detail})" * bool(detail),
+            + (f" ({detail})" if detail else ""),
             self._paint(RED if failed else CYAN, f"Failed:    {failed}"),
             self._paint(CYAN, _RULE),
             self._paint(CYAN, f"Total states run: {len(states):>5}"),

@@ -39,7 +39,7 @@ class Markdown(Reporter):
             parts = _fitting((self._group(group, *limits) for group in notable), room)
             if len(parts) == len(notable):
                 break
-        cuts = ["long texts and lists are shortened"] * self._shortened
+        cuts = ["long texts and lists are shortened"] if self._shortened else []
         if dropped := notable[len(parts) :]:
             count = sum(len(group.members) for group in dropped)
             cuts.append(f"{plural(count)} that changed or are not ok are left out")
@@ -91,8 +91,9 @@ class Markdown(Reporter):
     def _block(self, text: str, room: int, language: str = "text") -> str:
         if not text:
             return ""
-        # A run of backticks lengthens the fence; and GitLab runs a line such as `/merge`.
+        # The fence must be longer than any run of backticks, so break up very long runs.
         text = re.sub(r"`{40}(?=`)", r"\g<0> ", text)
+        # GitLab would obey a line such as `/merge`, unless it is indented.
         text = re.sub(r"^(?=/|```|>>>)", " ", text, flags=re.MULTILINE)
         note = ""
         if _size(text) > room:

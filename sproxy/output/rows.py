@@ -96,13 +96,16 @@ def grid(rows: list[Row]) -> tuple[list[str], list[list[Any]]]:
         names, rows = ["value"], [single for row in rows for single in _one_field_each(row)]
     depth = max(len(row.keys) for row in rows)
     named = rows[0].device is not None
-    before = ["device"] * named + [f"key{n + 1 if n else ''}" for n in range(depth)]
-    after = ["error"] * any(row.error for row in rows)
+    before = ["device"] if named else []
+    before += ["key" if number == 1 else f"key{number}" for number in range(1, depth + 1)]
+    after = ["error"] if any(row.error for row in rows) else []
     ours = {*before, "error"}
     header = [*before, *(f"out.{name}" if name in ours else name for name in names), *after]
     cells = []
     for row in rows:
-        line = [row.device] * named + [*row.keys] + [None] * (depth - len(row.keys))
+        line: list[Any] = [row.device] if named else []
+        line += row.keys
+        line += [None] * (depth - len(row.keys))
         line += map(row.fields.get, names)
         if after:
             line.append(row.error)

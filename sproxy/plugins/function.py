@@ -121,7 +121,7 @@ class Function:
         meant = {_letters(name): name for name in _SAFEGUARDS} | _DRY_RUN
         for key in keys:
             name = meant.get(_letters(key))
-            if name or key == "batch_size":  # which limits the job in salt-sproxy
+            if name or key == "batch_size":  # in salt-sproxy, batch_size limits the job
                 hint = f"; did you mean {name!r}?" if name else "."
                 raise self._unknown(
                     key, f"{hint} A template variable of that name goes in context."

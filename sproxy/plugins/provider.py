@@ -73,11 +73,13 @@ def _signature(func: Callable[..., Any]) -> inspect.Signature:
 def context_first(
     func: Callable[..., Any], native: bool, find: Callable[[Context], Callable[..., Any]]
 ) -> Callable[..., Any]:
-    """Give what looks like `func`, takes a context first, and runs the copy that `find` gives."""
+    """Wrap `func` to take a context first. Each call runs the copy that `find` gives for it."""
 
     @functools.wraps(func)
     def call(ctx: Context, /, *args: Any, **kwargs: Any) -> Any:
-        value = find(ctx)(*(ctx,) * native, *args, **kwargs)
+        if native:
+            args = (ctx, *args)
+        value = find(ctx)(*args, **kwargs)
         if inspect.iscoroutine(value):
             import asyncio
 

@@ -137,8 +137,9 @@ class Variables:
         except ConfigError:
             raise
         except UndefinedError as exc:
-            meant = text.startswith("{{") or "{{ " in text  # or else the name is half a password
-            if not meant and is_secret_key(self._chain[-1]):
+            # A password may hold "{{" by chance. Jinja's error would then quote a part of it.
+            is_template = text.startswith("{{") or "{{ " in text
+            if not is_template and is_secret_key(self._chain[-1]):
                 raise ConfigError(
                     "a name in it is undefined; if it is text, mark it !unsafe"
                 ) from None

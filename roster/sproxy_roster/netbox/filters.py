@@ -94,7 +94,7 @@ def _ignored(netbox: NetBox, key: str, values: list[str], total: int) -> bool:
         return False
     # Every device came back. That is right only if the filter can be shown to match them all.
     field, _, lookup = key.rpartition("__")
-    # NetBox ignores anything but true or false for a boolean, so nonsense proves nothing there.
+    # Try a value that no device has. A boolean filter ignores that, so try its opposite too.
     opposite = {"true": ["false"], "false": ["true"]}.get(values[0].lower())
     for probe in filter(None, ([_NONSENSE], opposite)):
         try:
@@ -104,7 +104,7 @@ def _ignored(netbox: NetBox, key: str, values: list[str], total: int) -> bool:
             return False
     if lookup not in _NEGATIONS:
         return True
-    # No value makes "is not" exclude a device for certain, so ask for the ones that "are".
+    # A negated filter rightly matches every device if its positive form matches none.
     try:
         return netbox.count({f"{field}__{lookup[1:]}".removesuffix("__"): values}) != 0
     except BadFilter:

@@ -33,7 +33,7 @@ def promptlike(text: str) -> bool:
 
 
 def shape(prompt: str) -> str:
-    """Some prompts count commands or show the time."""
+    """A prompt with its numbers blanked, as some prompts count commands or show the time."""
     return re.sub(r"\d+", "0", prompt.strip())
 
 
@@ -58,9 +58,10 @@ def familiar(text: str, prompt: str) -> bool:
 
 
 def trimmed(lines: list[str], prompt: str, preamble: list[str], bare: bool) -> list[str]:
-    """Drop the showings of the prompt that probes and logs left, each with its upper lines.
+    """Remove the extra prompts that probes and log messages left at the end of a reply.
 
-    With `bare`, a probe may have left none of its spaces.
+    `preamble` is the lines that the device prints above each prompt, which go too. With `bare`,
+    a prompt is removed even if the probe's spaces do not follow it.
     """
     while True:
         logged = False

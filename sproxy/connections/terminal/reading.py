@@ -1,4 +1,4 @@
-"""One reply, as far as it has come. It starts at the command's echo, and nowhere else."""
+"""Tracks a reply while it arrives. A reply starts after the device's echo of the command."""
 
 from __future__ import annotations
 
@@ -92,4 +92,7 @@ class Reading:
 
     @property
     def start(self) -> int:
-        return (self.echo and self.echo.end) or 0
+        """The index of the reply's first line, or 0 until the echo has been seen."""
+        if self.echo is None or self.echo.end is None:
+            return 0
+        return self.echo.end

@@ -32,8 +32,11 @@ def render(line: str) -> str:
                 cells[cursor - len(previous) : cursor] = [None] * len(previous)
             elif len(cells) < 200 and _PAGER.fullmatch("".join(filter(None, cells)).strip()):
                 cells, cursor = [], 0  # some pagers erase less than they wrote
-            steps = int(left[1] or 1) if left else 1 if token == "\b" else cursor
-            cursor = max(cursor - steps, 0)
+            if token == "\r":
+                cursor = 0
+            else:
+                steps = int(left[1] or 1) if left else 1
+                cursor = max(cursor - steps, 0)
         elif token in ("\x1b[K", "\x1b[0K", "\x1b[J", "\x1b[0J"):
             del cells[cursor:]
         elif token == "\x1b[2K":

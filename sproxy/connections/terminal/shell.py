@@ -39,7 +39,7 @@ _PATIENCE = 1.5
 #: Silence that shows a device to echo nothing, and not just to be slow.
 _DOUBT = 10.0
 
-#: These tables hold no text that anybody chose, so the usual prompt can only be their end.
+#: These tables hold no free text that could imitate the prompt, so their end needs no probe.
 _TABLE = re.compile(r"show (?:ip )?(?:arp|mac[ -]address-table)\b")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
@@ -92,7 +92,9 @@ class Shell:
     def login(self, setup: Sequence[str]) -> None:
         """Wait out the banner, then send all of `setup` in one round trip."""
         screen = Screen()
-        nudges, self.typed, self._knows_tables = 2, setup, True
+        nudges = 2
+        self.typed = setup
+        self._knows_tables = True
         while not promptlike(last_text(screen)):
             if self._listen(screen, _PATIENCE) or not (screen.lines or screen.tail or nudges):
                 continue
@@ -109,7 +111,8 @@ class Shell:
                     echo, seen = line.rstrip().removesuffix(setup[-1]).strip(), True
             scanned = len(screen.lines)
             if echo and screen.tail.strip() == echo and promptlike(echo):
-                self.prompt, self.settled, self.echoes = echo, True, True
+                self.prompt = echo
+                self.settled = self.echoes = True
                 return
             if seen and promptlike(last_text(screen)) and not promptlike(echo or ""):
                 break
@@ -143,9 +146,8 @@ class Shell:
         while len(earlier) < 3:
             raw = self._exchange(one_line(command), secret, asking)
             reply = cleaned(command, raw)
-            if reply in earlier or not (
-                torn(command, raw) and self.settled and repeatable(command)
-            ):
+            worth_repeating = torn(command, raw) and self.settled and repeatable(command)
+            if reply in earlier or not worth_repeating:
                 return reply
             earlier.append(reply)
         raise DeviceError(
@@ -198,7 +200,10 @@ class Shell:
     ) -> list[str]:
         """Read up to a confirmed prompt, and return the lines between the echo and it."""
         screen, echo = reading.screen, reading.echo
-        began, secret_sent, asked = time.monotonic(), False, -1 if echo else len(screen.lines)
+        began = time.monotonic()
+        secret_sent = False
+        # A question counts only on a line after this one, so that none is answered twice.
+        asked = -1 if echo else len(screen.lines)
         while True:
             self._learn(reading)
             tail, last, start = screen.tail, last_text(screen), reading.start
@@ -215,7 +220,8 @@ class Shell:
             if reading.probes and promptlike(last):
                 lines = self._confirmed(reading)
                 if lines is not None:
-                    self.prompt, self.settled = last if start else REPEATED.sub(r"\1", last), True
+                    self.prompt = last if start else REPEATED.sub(r"\1", last)
+                    self.settled = True
                     if echo and not (start or echo.other):
                         raise DeviceError("the device dropped the command, without an echo of it")
                     return lines
@@ -245,7 +251,11 @@ class Shell:
             reading.silence = 0.0 if self._listen(screen, _PAUSE) else reading.silence + _PAUSE
 
     def _gives_up(self, reading: Reading, waited: float, patience: float) -> bool:
-        """A first prompt is waited for much longer, unless the device rests at something else."""
+        """Whether to stop waiting for a prompt.
+
+        The first prompt gets eight times the patience, unless the device has gone quiet after
+        text that is no prompt.
+        """
         if self.prompt or waited > 8 * patience:
             return waited > patience
         screen = reading.screen
@@ -282,18 +292,20 @@ class Shell:
         )
 
     def _unechoed(self, reading: Reading, last: str) -> list[str] | None:
-        """The reply of a device that echoes nothing, so that only silence confirms its prompt."""
+        """The reply of a device that echoes nothing. It is complete once the device goes quiet."""
         usual = bool(self.prompt) and last.endswith(self.prompt)
         known = self.echoes is False and (usual or familiar(last, self.prompt))
         if reading.silence < (_PAUSE if known else _DOUBT):
             return None
         rest = REPEATED.sub(r"\1", last).removesuffix(self.prompt) if usual else ""
-        self.prompt, self.settled, self.echoes = self.prompt if usual else last, True, False
-        self._echoes_mark = False
+        if not usual:
+            self.prompt = last
+        self.settled = True
+        self.echoes = self._echoes_mark = False
         lines = [*dropwhile(lambda line: not line.strip(), reading.screen.lines)]
         if not reading.screen.tail.strip():  # log messages followed the prompt
             return trimmed(lines, self.prompt, [], False)
-        return [*lines, *filter(None, [rest])]
+        return [*lines, rest] if rest else lines
 
     def _due(self, reading: Reading, last: str) -> bool:
         """Whether to probe now. A probe that comes too soon could answer a question."""
@@ -347,7 +359,7 @@ class Shell:
             return lines
         if reading.echo:
             return None
-        # In `sync`, the prompt that the probe was typed at may have been read by another.
+        # In `sync`, netmiko may already have read the prompt at which the probe was typed.
         spaces = max(filter(str.isspace, window[:end]), key=len, default="")
         if MARK in spaces:
             self.echoes = self._echoes_mark = True
@@ -357,7 +369,11 @@ class Shell:
         return None
 
     def _believable(self, reading: Reading, marked: bool, usual: bool) -> bool:
-        """Whether to take a prompt for the probe's answer. `usual` is: all else is as it was."""
+        """Whether this prompt is the device's answer to the probe.
+
+        `marked` means that the probe's spaces were echoed. `usual` means that the prompt and the
+        lines above it look as they did last time.
+        """
         if marked:
             if not (usual or reading.doubted):  # a Unix terminal echoes at a false prompt, too
                 reading.doubted = True

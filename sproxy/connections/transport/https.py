@@ -124,14 +124,15 @@ class Https:
         if self._ca or not known.checking:
             return self._handshake(vouched=bool(self._ca))
         pinned = bool(known.keys(host, port))
-        # Try first what is likelier to pass, as a failed handshake takes the connection with it.
+        # Each failed handshake costs a connection, so try the pin first if there is one.
         errors = {}
         for vouched in (not pinned, pinned):
             sock = None
             try:
                 sock = self._handshake(vouched)
                 der = sock.getpeercert(binary_form=True) or b""
-                # One that a CA vouches for is noted too, so that a self-signed one is not "new".
+                # Record a CA-signed certificate too. Otherwise a self-signed impostor would later
+                # be accepted as the first certificate seen for this host.
                 if not vouched or (not pinned and config.host_key_policy != "strict"):
                     known.verify(host, port, f"x509 {base64.b64encode(der).decode()}")
                 return sock

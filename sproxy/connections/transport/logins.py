@@ -25,7 +25,7 @@ def credential(username: str | None, password: str) -> bytes:
 
 class Guard(Protocol):
     def proven(self, key: bytes) -> bool:
-        """Whether this password needs no more guarding."""
+        """Whether this password may be tried freely: it has worked, or there is no limit."""
 
     def ask(self, key: bytes, answer: Callable[[bool], None]) -> None:
         """Call `answer`, now or later, with whether this password may be tried."""
@@ -61,9 +61,12 @@ class LoginGuard:
     def tell(self, key: bytes, accepted: bool | None, frees_turn: bool) -> None:
         with self._lock:
             record = self._records.setdefault(key, _Record())
-            record.trying -= frees_turn
-            record.proven |= accepted is True
-            record.refusals += accepted is False
+            if frees_turn:
+                record.trying -= 1
+            if accepted:
+                record.proven = True
+            elif accepted is False:
+                record.refusals += 1
         self._release(key)
 
     def _release(self, key: bytes) -> None:
@@ -101,7 +104,7 @@ class Attempt:
             if allowed and late:
                 self._release()
             elif allowed and not loop.guard.proven(self._key):
-                # A device that sits on a password must not use up the others' deadlines.
+                # If this device is slow to answer, pass its turn on before the others time out.
                 patience = min(_LONGEST_TURN, self._link.timeout / 3)
                 loop.soon(loop.event_loop.call_later, patience, self._release)
             answer(allowed)

@@ -27,7 +27,7 @@ for _library in ("asyncssh", "napalm", "ncclient", "netmiko", "paramiko", "pyeap
 
 
 class SessionLoop:
-    """The loop's thread starts with the first connection, and `close` ends it."""
+    """Runs a job's SSH sessions on one thread, from the first connection until `close`."""
 
     def __init__(self, ctx: Context, guard: Guard | None = None, share: int = 1) -> None:
         self.ctx = ctx
@@ -75,7 +75,7 @@ class SessionLoop:
         from concurrent.futures import ThreadPoolExecutor
 
         loop = asyncio.new_event_loop()
-        # asyncio's own has a few threads, so names that are slow to resolve would hold up the rest.
+        # The default executor has few threads, so slow DNS lookups would hold up other devices.
         loop.set_default_executor(ThreadPoolExecutor(_MAX_LOOKUPS, "sproxy-lookup"))
         loop.set_exception_handler(_log_quietly)
         self._thread = threading.Thread(target=loop.run_forever, name="sproxy-ssh", daemon=True)
@@ -84,7 +84,7 @@ class SessionLoop:
         return loop
 
     def soon(self, callback: Callable[..., object], *args: object) -> None:
-        """Run `callback` on the loop, unless the loop has closed."""
+        """Run `callback` on the loop, unless it has closed."""
         # Waking the loop is a system call and a change of threads, so one serves many callbacks.
         self._callbacks.append((callback, args))
         if not self._called:

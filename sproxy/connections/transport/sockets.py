@@ -23,7 +23,7 @@ def open_socket(
 ) -> socket.socket:
     """A blocking socket to the endpoint, or to another port of its host.
 
-    One that is no new `login`, but carries on an earlier one, is neither paced nor retried.
+    Pass `login=False` to reconnect after a login. `login_rate` and retries then do not apply.
     """
     target = replace(endpoint, port=port or endpoint.port)
     opening = ssh.with_retries(link, lambda: _open(link, target)) if login else _open(link, target)

@@ -29,7 +29,8 @@ def login(
     link: Link, port: int | None = None
 ) -> Callable[[], Awaitable[asyncssh.SSHClientConnection]]:
     """Give a coroutine function for the device's one connection, which its sessions share."""
-    settings, own = (replace(link.settings, port=port), port) if port else (link.settings, "")
+    settings = replace(link.settings, port=port) if port else link.settings
+    own = port or ""  # a connection to another port is a session of its own
     endpoint = link.session(f"endpoint{own}", lambda: prepared(link, settings))
     tasks: list[asyncio.Task[asyncssh.SSHClientConnection]] = link.session(f"ssh{own}", list)
 
@@ -49,7 +50,7 @@ def prepared(link: Link, settings: Settings) -> Endpoint:
     while hop is not None:
         shared_options(link.loop, hop)
         hop = hop.via
-    link.loop.known_hosts  # noqa: B018
+    link.loop.known_hosts  # noqa: B018  the first use reads the file
     return endpoint
 
 
@@ -158,7 +159,7 @@ class _Client(asyncssh.SSHClient):
 
 
 async def _login(link: Link, endpoint: Endpoint, owned: bool) -> asyncssh.SSHClientConnection:
-    """`owned` connections end with the link. A bastion's ends with the loop."""
+    """Log in. An `owned` connection closes with the link; a jump host's lasts for the job."""
     loop = link.loop
     options = shared_options(loop, endpoint)
     tunnel = await bastion(link, endpoint.via) if endpoint.via else None
@@ -240,7 +241,7 @@ async def bastion(link: Link, endpoint: Endpoint) -> asyncssh.SSHClientConnectio
     task = link.loop.bastions.get(endpoint)
     if task is not None and task.done():
         error = task.exception()
-        if isinstance(error, Unreachable) if error else task.result().is_closed():
+        if isinstance(error, Unreachable) or (error is None and task.result().is_closed()):
             task = None
     if task is None:
         task = link.loop.bastions[endpoint] = asyncio.create_task(_login(link, endpoint, False))
@@ -299,7 +300,7 @@ def _spawn(link: Link, command: str) -> socket.socket:
 
 
 class _Child:
-    """A ProxyCommand. It ends with its socket; this is for one that does not."""
+    """A ProxyCommand's process, kept so that it can be killed if it outlives its socket."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         self._process = process

@@ -80,19 +80,19 @@ class Html(Reporter):
         shared += "" if first.cases else _diff(first.diff)
         shared += _pre(first.value) if same_value else ""
         owns = [
-            _pre(member.error * (member.error != group.error))
-            + _pre(member.value * (not same_value))
+            _pre("" if member.error == group.error else member.error)
+            + _pre("" if same_value else member.value)
             for member in members
         ]
         listed = "".join(map(_member, members, owns))
         title = escape(first.device) if len(members) == 1 else plural(len(members))
         return (
             f'<details class="group {_tone(first.verdict)}" data-verdict="{first.verdict}"'
-            f"{' open' * unfolded}><summary>"
+            f"{' open' if unfolded else ''}><summary>"
             f'<span class="badge">{self.label(first.verdict)}</span><b>{title}</b>'
             f'<span class="gist">{escape(_gist(group))}</span></summary>'
             f'<div class="shared">{shared}</div>'
-            f'<ul class="members"{" hidden" * (len(members) == 1)}>{listed}</ul></details>'
+            f'<ul class="members"{" hidden" if len(members) == 1 else ""}>{listed}</ul></details>'
         )
 
     def _cases(self, group: Group) -> str:

@@ -196,7 +196,8 @@ class _Functions(Table):
     def _call(self, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         kwargs.pop("inherit_napalm_device", None)  # all calls share the device's session anyway
         call, scope = function.bind(args, kwargs), self._scope
-        # Salt-style code starts a dry run by setting this; a runner must keep a device's.
+        # Salt-style code starts a dry run by setting `__opts__["test"]`. A dry run that is
+        # already going on carries over to the call too.
         if scope.opts.written.get("test") or getattr(scope.ctx, "test", False):
             call = replace(call, test=True)
         try:
@@ -245,9 +246,12 @@ class _Utils(Mapping[str, Any]):
         return f"there is no helper {name!r} in _utils{suggest(name, self)}"
 
     def _functions(self, name: str) -> dict[str, Any]:
-        loader, (top, dot, rest) = self._scope.ctx.loader, name.partition(".")
+        loader = self._scope.ctx.loader
+        top, dot, rest = name.partition(".")
         entries = loader.folders.entries("utils")
-        stems = [*loader.files.claims("utils").get(top, ()), *[top] * (top in entries)]
+        stems = list(loader.files.claims("utils").get(top, ()))
+        if top in entries:
+            stems.append(top)
         found: dict[str, Any] = {}
         for stem in dict.fromkeys(stems):
             full = f"{UTILS}.{stem}{dot}{rest}"

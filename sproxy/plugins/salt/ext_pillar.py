@@ -62,8 +62,14 @@ def _layer(get: Callable[..., Any], where: str, ctx: DeviceContext) -> Mapping[s
 
 def _from_module(func: Callable[..., Any], written: Any, ctx: DeviceContext) -> Any:
     given = ctx.secrets.resolve(written)
-    args = [] if isinstance(given, dict) else given if isinstance(given, list) else [given]
-    kwargs = given if isinstance(given, dict) else {}
+    args: list[Any] = []
+    kwargs: dict[str, Any] = {}
+    if isinstance(given, dict):
+        kwargs = given
+    elif isinstance(given, list):
+        args = given
+    else:
+        args = [given]
     data = plain(func(ctx, ctx.name, plain(ctx.pillar), *args, **kwargs))
     ctx.secrets.add_from(data)
     return data

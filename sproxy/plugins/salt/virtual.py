@@ -33,7 +33,8 @@ def verdict(scope: Scope, path: Path, name: str, open_: Open) -> str | None:
                 if outage or isinstance(exc, UnknownGrain):
                     raise
                 raise ConfigError(explain(exc, path)) from None
-        # A probe that remembered could not tell the next module that the answer reads a device.
+        # While probing, forget the answer. The next module must ask again, so that the probe
+        # sees whether the answer depends on the device.
         return scope.verdicts.pop(key) if scope.probing else scope.verdicts[key]
 
 
