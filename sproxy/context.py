@@ -12,6 +12,7 @@ from sproxy.config.secrets import Secrets
 from sproxy.core.errors import DeviceError
 from sproxy.core.results import failure
 from sproxy.inventory.devices import Inventory
+from sproxy.platforms.registry import Platforms
 from sproxy.plugins.loader import Loader
 from sproxy.plugins.tables import TemplateTable
 from sproxy.templates.rendering import Templates
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from sproxy.connections.link import Link
     from sproxy.connections.pool import Pool
     from sproxy.core.device import Device
+    from sproxy.platforms.definition import Platform
     from sproxy.plugins.function import Call
 
 log = logging.getLogger("sproxy")
@@ -66,6 +68,7 @@ class Context:
         self.secrets = Secrets(config)
         self.notices: list[str] = []
         self.loader = Loader(self)
+        self.platforms = Platforms(self.loader.platform_sources)
         self.templates = Templates(self)
         self.inventory = Inventory(self, devices)
 
@@ -148,6 +151,12 @@ class DeviceContext(Context):
     def settings(self) -> Settings:
         settings: Settings = self._cached("settings", self.inventory.settings)
         return settings
+
+    @property
+    def platform(self) -> Platform:
+        """The definition of the device's platform. Its name is "" if there is none."""
+        platform: Platform = self._cached("platform", lambda ctx: ctx.platforms.of(ctx.settings))
+        return platform
 
     @property
     def test(self) -> bool:

@@ -49,3 +49,10 @@ def network():
             return running, stack.enter_context(Client(devices=roster, **settings))
 
         yield start
+
+
+def platform(name):
+    """A built-in definition, by a NAPALM driver's name or netmiko's."""
+    known = Client(devices={}).context().platforms
+    found = known.by_driver(name)
+    return found if found.name else known.by_device_type(name)

@@ -16,15 +16,14 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sproxy.configtree import rules
+from sproxy.configtree import diff, rules
 from sproxy.configtree import tree as trees
-from sproxy.configtree.text import Refused
 from sproxy.configtree.tree import Tree
+from sproxy.core.errors import Refused
 from sproxy.core.files import safe_name, write_atomic
-from sproxy.platforms.dialects import dialect_of
 
 if TYPE_CHECKING:
-    from sproxy.changes.request import Change
+    from sproxy.changes.plan import Intent
     from sproxy.context import DeviceContext
 
 VERSION = 1
@@ -42,21 +41,24 @@ def _path(ctx: DeviceContext) -> Path:
     return ctx.config.cachedir / "changes" / f"{safe_name(ctx.name)}.{place}.json"
 
 
-def write(ctx: DeviceContext, change: Change, before: Tree, after: Tree) -> None:
-    sections = {"before": trees.changed(before, after), "after": trees.changed(after, before)}
+def write(ctx: DeviceContext, intent: Intent, before: Tree, after: Tree) -> None:
+    sections = {
+        "before": diff.changed(before, after, ctx.platform),
+        "after": diff.changed(after, before, ctx.platform),
+    }
     text = json.dumps(sections)
     secret = _SECRET.search(text) or ctx.config.show_secrets or ctx.secrets.mask(text) != text
-    note(ctx, change, _sealed(sections, after) if secret else sections)
+    note(ctx, intent, _sealed(sections, after) if secret else sections)
 
 
-def write_digest(ctx: DeviceContext, change: Change, before: str, after: str, **more: str) -> None:
+def write_digest(ctx: DeviceContext, intent: Intent, before: str, after: str, **more: str) -> None:
     """For a device that keeps its earlier configs: enough to tell which one came before."""
-    note(ctx, change, _sealed({"digest": digest(before), **more}, after))
+    note(ctx, intent, _sealed({"digest": digest(before), **more}, after))
 
 
-def note(ctx: DeviceContext, change: Change, content: dict[str, Any]) -> None:
+def note(ctx: DeviceContext, intent: Intent, content: dict[str, Any]) -> None:
     path = _path(ctx)
-    record = {"version": VERSION, "id": change.id, "save": change.save, **content}
+    record = {"version": VERSION, "id": intent.id, "save": intent.save, **content}
     try:
         write_atomic(path, json.dumps(record).encode())
     except OSError as exc:
@@ -84,12 +86,16 @@ def earlier(ctx: DeviceContext, now: Tree) -> Tree:
     before, after = record.get("before"), record.get("after")
     if not isinstance(before, dict) or not isinstance(after, dict):
         raise _none(ctx)
-    dialect = dialect_of(ctx.settings)
+    platform = ctx.platform
     rest = {key: below for key, below in now.items() if key not in after}
-    moved = [key for key in after if key not in now or trees.differs(key, after[key], now[key])]
-    moved += [key for key in before if key in rest or rules.replaced((), key, rest, dialect)]
-    current, left = trees.lists(now), trees.lists(after)
-    moved += [name for name in trees.lists(before) | left if current.get(name) != left.get(name)]
+    moved = [
+        key for key in after if key not in now or diff.differs(key, after[key], now[key], platform)
+    ]
+    moved += [key for key in before if key in rest or rules.replaced((), key, rest, platform)]
+    current, left = trees.lists(now, platform), trees.lists(after, platform)
+    moved += [
+        name for name in trees.lists(before, platform) | left if current.get(name) != left.get(name)
+    ]
     if moved:
         raise Refused(
             f"{trees.shown(moved[0])!r} has changed since the last change was made, so rolling "

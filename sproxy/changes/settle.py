@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from sproxy.changes import history, request
+from sproxy.changes import history
+from sproxy.changes.backends import backend_for
 from sproxy.changes.backends.base import Backend
-from sproxy.changes.engine import Envelope, backend_for, failed, masked
 from sproxy.changes.recovery import release
-from sproxy.configtree.text import Refused
-from sproxy.core.errors import DeviceError, Rejected
+from sproxy.changes.result import ChangeResult
+from sproxy.changes.scheduled.asking import cancel as unschedule
+from sproxy.core.effect import Effect
+from sproxy.core.errors import DeviceError, Refused, Rejected
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
@@ -20,26 +23,25 @@ _HOLDING = "the config may still be locked"
 _NOT_SCHEDULED = "; no scheduled commit was cancelled, and `sproxyctl serve --status` lists those"
 
 
-def confirm(ctx: DeviceContext, commit_id: str | None) -> Envelope:
-    def step(backend: Backend) -> Envelope:
+def confirm(ctx: DeviceContext, commit_id: str | None) -> ChangeResult:
+    def step(backend: Backend) -> ChangeResult:
         _check_pending(backend, commit_id)
         if ctx.test:
-            return {"comment": "The pending change would be confirmed."}
+            return ChangeResult(notes=("The pending change would be confirmed.",))
         ctx.link.changing = "the change may have been confirmed"
         backend.confirm()
         _save(backend, "the change is confirmed")
-        return {"comment": "The change is confirmed."}
+        return ChangeResult(Effect.CHANGED, notes=("The change is confirmed.",))
 
     return _attempt(ctx, step)
 
 
-def cancel(ctx: DeviceContext, commit_id: str | None) -> Envelope:
+def cancel(ctx: DeviceContext, commit_id: str | None) -> ChangeResult:
     """Without an id, a change under a timer comes before the scheduled ones."""
-    unschedule: Callable[..., Envelope | None] = request.scheduler().cancel
     if commit_id is not None and (found := unschedule(ctx, commit_id)):
         return found
 
-    def step(backend: Backend) -> Envelope:
+    def step(backend: Backend) -> ChangeResult:
         if commit_id is None and not backend.pending() and (found := unschedule(ctx, None)):
             return found
         _check_pending(backend, commit_id, _NOT_SCHEDULED)
@@ -48,32 +50,34 @@ def cancel(ctx: DeviceContext, commit_id: str | None) -> Envelope:
     return _attempt(ctx, step)
 
 
-def rollback(ctx: DeviceContext) -> Envelope:
-    def step(backend: Backend) -> Envelope:
+def rollback(ctx: DeviceContext) -> ChangeResult:
+    def step(backend: Backend) -> ChangeResult:
         if backend.pending():
             return _cancel(backend)
         diff, left = backend.rollback()
         if left:
-            comment = f"The rollback is incomplete. This is left of the change:\n{left}"
-            comment = "\n".join([*dict.fromkeys(backend.remarks), comment])
-            return {"result": False, "outcome": "left", "comment": comment, "diff": diff}
+            told = f"The rollback is incomplete. This is left of the change:\n{left}"
+            error = DeviceError("\n".join([*dict.fromkeys(backend.remarks), told]))
+            return ChangeResult(Effect.LEFT, diff, error=error, begun=True)
         if ctx.test:
-            return {"comment": "The last change would be rolled back.", "diff": diff}
+            note = "The last change would be rolled back."
+            return ChangeResult(diff=diff, notes=(note,), diff_kind="computed")
         _save(backend, "the change is rolled back")
         history.forget(ctx)
-        return {"diff": diff}
+        return ChangeResult(Effect.CHANGED, diff, diff_kind="observed")
 
     return _attempt(ctx, step)
 
 
-def _cancel(backend: Backend) -> Envelope:
+def _cancel(backend: Backend) -> ChangeResult:
     if backend.link.dry_run:
-        return {"comment": "The pending change would be reverted."}
+        return ChangeResult(notes=("The pending change would be reverted.",))
     backend.before = backend.read()
     backend.link.changing = "the change may have been reverted; if not, the timer still runs"
     backend.cancel()
     history.forget(backend.ctx)
-    return {"comment": "The pending change is reverted.", "diff": backend.drift()}
+    note = "The pending change is reverted."
+    return ChangeResult(Effect.CHANGED, backend.drift(), (note,), diff_kind="observed")
 
 
 def _check_pending(backend: Backend, commit_id: str | None, more: str = "") -> None:
@@ -98,20 +102,18 @@ def _save(backend: Backend, done: str) -> None:
         raise DeviceError(f"{done}, but saving failed: {exc}") from None
 
 
-def _attempt(ctx: DeviceContext, step: Callable[[Backend], Envelope]) -> Envelope:
-    link, envelope = ctx.link, {"out": None, "result": True, "comment": ""}
-    backend = backend_for(ctx)
+def _attempt(ctx: DeviceContext, step: Callable[[Backend], ChangeResult]) -> ChangeResult:
+    link, backend = ctx.link, backend_for(ctx)
     backend.open()
     with link.change(_HOLDING):
         try:
-            envelope |= step(backend)
+            result = step(backend)
         except Exception as exc:
-            error = link.error or exc
-            if link.changing != _HOLDING and not isinstance(error, Refused):
-                comment = f"The outcome is unknown: {link.changing}."
-                envelope |= {"outcome": "unknown", "comment": comment}
-            release(backend)
-            return failed(ctx, envelope, error)
-        if warning := release(backend):
-            envelope |= {"result": False, "comment": warning}
-    return masked(ctx, envelope)
+            result = ChangeResult(error=link.error or exc)
+            if link.changing != _HOLDING and not isinstance(result.error, Refused):
+                note = f"The outcome is unknown: {link.changing}."
+                result = replace(result, effect=Effect.UNKNOWN, begun=True, notes=(note,))
+        if (warning := release(backend)) and result.ok:
+            result = replace(result, error=DeviceError(warning), begun=True, notes=())
+    link.note_effect(result.effect)
+    return result

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from sproxy.changes.backends.base import Backend, silence_limit
-from sproxy.configtree.text import Refused
+from sproxy.core.errors import Refused
 from sproxy.jobs.execution import describe, run_call
 
 if TYPE_CHECKING:

@@ -7,24 +7,11 @@ from pathlib import Path
 
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError
-from sproxy.platforms.dialects import DEVICE_TYPES
+from sproxy.platforms.definition import Platform
 from sproxy.platforms.volatile import steady
 
-#: The last line of a whole config, by the start of netmiko's name for the platform.
-_LAST_LINES = (
-    (("cisco_ios", "cisco_xe", "cisco_xr", "arista_eos"), "end"),
-    (("cisco_asa",), ": end"),
-    (("huawei", "hp_comware"), "return"),
-)
 _PAGER = re.compile(r"[-<( ]*-- ?\(?more\b.*", re.IGNORECASE)
 _FEWEST_LINES = 3
-
-
-def platform(ctx: DeviceContext) -> str:
-    """netmiko's name for the device's platform."""
-    settings = ctx.settings
-    known = DEVICE_TYPES.get(settings.driver) if settings.proxytype == "napalm" else None
-    return known or settings.device_type or settings.driver
 
 
 def statements(config: str) -> list[str]:
@@ -32,18 +19,14 @@ def statements(config: str) -> list[str]:
     return [line for line in lines if line and not line.startswith(("!", "#"))]
 
 
-def last_line(kind: str) -> str | None:
-    return next((line for kinds, line in _LAST_LINES if kind.startswith(kinds)), None)
-
-
-def cut_off(config: str, kind: str) -> str:
+def cut_off(config: str, platform: Platform) -> str:
     """Why this text cannot be the whole config of a platform, or "" if it can."""
     lines = statements(config)
     if _PAGER.fullmatch(lines[-1]):
         return "it stops at the pager's prompt"
-    if (last := last_line(kind)) and lines[-1] != last:
+    if (last := platform.config.last_line) and lines[-1] != last:
         return f"its last line is not {last!r}"
-    if kind.startswith(("juniper", "vyos", "paloalto")) and lines[0].endswith(("{", ";")):
+    if platform.config.braces and lines[0].endswith(("{", ";")):
         bare = re.sub(r'"(?:[^"\\]|\\.)*"|/\*.*?\*/', "", "\n".join(lines), flags=re.DOTALL)
         if bare.count("{") > bare.count("}"):
             return "its braces are not all closed"
@@ -52,13 +35,13 @@ def cut_off(config: str, kind: str) -> str:
 
 def read_whole(ctx: DeviceContext, source: str = "running", trust: bool = False) -> str:
     """Read a config, or raise. With `trust`, one that only looks cut off is accepted."""
-    from sproxy.changes.engine import read_config
+    from sproxy.changes.backends import read_config
 
-    config = steady(read_config(ctx, source))
+    config = steady(read_config(ctx, source), ctx.platform)
     if len(statements(config)) < _FEWEST_LINES:
         said = " ".join(config.split())
         raise DeviceError(f"the {source} config came back empty" + (f": {said}" if said else ""))
-    if not trust and (why := cut_off(config, platform(ctx))):
+    if not trust and (why := cut_off(config, ctx.platform)):
         raise DeviceError(f"the {source} config came back cut off: {why}")
     return config
 
@@ -66,8 +49,8 @@ def read_whole(ctx: DeviceContext, source: str = "running", trust: bool = False)
 def refuse_shrunken(ctx: DeviceContext, config: str, old: str, path: Path) -> None:
     """Where nothing marks a config's end, the last backup is the only witness."""
     now, before = statements(config), statements(old)
-    by_netconf = ctx.settings.proxytype == "napalm" and ctx.settings.driver == "junos"
-    if by_netconf or last_line(platform(ctx)) or len(now) >= len(before):
+    by_netconf = ctx.settings.proxytype == "napalm" and ctx.link.driver.transport == "netconf"
+    if by_netconf or ctx.platform.config.last_line or len(now) >= len(before):
         return
     if len(now) * 2 < len(before) or "\n".join(before).startswith("\n".join(now)):
         raise DeviceError(

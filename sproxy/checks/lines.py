@@ -11,11 +11,15 @@ from sproxy.checks.configs import read_whole
 from sproxy.checks.expected import texts
 from sproxy.checks.probes import missing
 from sproxy.checks.verdict import Case, Probe, case
+from sproxy.configtree import parser
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError
+from sproxy.platforms import ConfigText, Platform
 from sproxy.platforms.sanitize import sanitized
 
 _SHOWN = 10
+#: It has no banners or blocks, so that each of their lines can be checked by itself.
+_ANY_SYNTAX = Platform("", config=ConfigText(braces=True))
 #: A pattern's anchor, and the indentation that it allows before a comment.
 _LEAD = re.compile(r"^\^?(?:(?:(?:\\s| )[*+]?)*\\?(?=[!#]))?")
 
@@ -36,43 +40,25 @@ class Line:
 
 
 def _normal(text: str) -> str:
-    """Without extra spaces, or the punctuation of Junos."""
-    return " ".join(text.split()).removesuffix(" ## SECRET-DATA").removesuffix(" {").rstrip(";")
+    return parser.statement(" ".join(text.split()))
 
 
 def _is_skipped(text: str) -> bool:
     return text in ("", "}") or text.startswith(("!", "#"))
 
 
-def parse(config: str) -> Line:
-    """Nest lines by their indentation, leaving out comments."""
-    top = Line("")
-    open_lines = [(-1, top)]
-    for raw in config.splitlines():
-        text = _normal(raw)
-        if _is_skipped(text):
-            continue
-        depth = len(raw) - len(raw.lstrip())
-        while open_lines[-1][0] >= depth:
-            open_lines.pop()
-        line = Line(text, raw=raw)
-        open_lines[-1][1].below.append(line)
-        open_lines.append((depth, line))
-    if any(line.raw.rstrip().endswith("{") for line in top.below):
-        top.below += [Line(text, raw=text) for text in _as_commands(top)]
-    return top
-
-
-def _as_commands(top: Line) -> Iterator[str]:
-    """A config in braces as `set` lines, so that a rule may be written either way."""
-    pending = [("set", line) for line in top.below]
-    while pending:
-        start, line = pending.pop()
-        command = f"{start} {line.text}"
-        yield command
-        if values := re.fullmatch(r"([^\[]*) \[ (.*) \]", command):
-            yield from (f"{values[1]} {value}" for value in values[2].split())
-        pending += [(command, child) for child in line.below]
+def _outline(config: str) -> Line:
+    """A config's lines by section. One in braces also has `set` lines, so a rule may use either."""
+    lines = list(parser.nested(config, _ANY_SYNTAX))
+    path = [Line("")]
+    for depth, read in lines:
+        line = Line(_normal(read.text), raw=" " * read.indent + read.text)
+        path[depth].below.append(line)
+        path[depth + 1 :] = [line]
+    if parser.in_braces(config):
+        commands = map(_normal, parser.set_lines(lines, sections=True))
+        path[0].below += [Line(command, raw=command) for command in commands]
+    return path[0]
 
 
 def _paths(written: Any, what: str) -> Iterator[tuple[str, ...]]:
@@ -136,7 +122,7 @@ def config(
             yield case(name, found == what, what, found)
 
     def probe() -> Iterator[Case]:
-        top = parse(read_whole(ctx))
+        top = _outline(read_whole(ctx))
         for rule in rules:
             yield from judge(top, [], *rule)
 

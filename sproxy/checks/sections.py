@@ -6,25 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any
 
-from sproxy.checks.configs import platform
 from sproxy.checks.probes import bgp_sessions, state
 from sproxy.connections.drivers.textfsm import structure
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError, Rejected
+from sproxy.platforms.definition import Platform
 
 Section = dict[str, str]
 #: A VRF, a prefix and one of its next hops.
 Route = tuple[str, str, str]
-
-#: The first command that the device accepts is used, and read by the `show ip route` template.
-_ROUTE_COMMANDS = MappingProxyType(
-    {
-        "cisco_ios": ("show ip route vrf *", "show ip route"),
-        "cisco_xe": ("show ip route vrf *", "show ip route"),
-        "cisco_nxos": ("show ip route vrf all", "show ip route"),
-        "cisco_xr": ("show route",),
-    }
-)
 
 
 def interfaces(ctx: DeviceContext) -> Section:
@@ -58,12 +48,7 @@ def arp(ctx: DeviceContext) -> Section:
 
 
 def routes(ctx: DeviceContext) -> Section:
-    kind = platform(ctx)
-    if kind in _ROUTE_COMMANDS:
-        found = _cisco_routes(ctx, kind)
-    else:
-        found = _eos_routes(ctx) if kind == "arista_eos" else _napalm_routes(ctx)
-    return route_table(found)
+    return route_table(_listed_routes(ctx) if ctx.platform.getters.routes else _napalm_routes(ctx))
 
 
 def route_table(found: Iterable[Route]) -> Section:
@@ -78,31 +63,30 @@ def _hop(protocol: str, *via: Any) -> str:
     return " ".join([protocol, "via", *(str(part) for part in via if part)]).removesuffix(" via")
 
 
-def _cisco_routes(ctx: DeviceContext, kind: str) -> Iterator[Route]:
-    *preferred, plain = _ROUTE_COMMANDS[kind]
+def _listed_routes(ctx: DeviceContext) -> Iterator[Route]:
+    *preferred, plain = ctx.platform.getters.routes
     for command in preferred:
         try:
-            return parse_routes(kind, ctx.napalm.cli([command])[command])
+            return _routes_for(ctx, command)
         except Rejected:
             continue
-    return parse_routes(kind, ctx.napalm.cli([plain])[plain])
+    return _routes_for(ctx, plain)
 
 
-def parse_routes(kind: str, reply: str) -> Iterator[Route]:
-    for row in structure(kind, "show ip route", reply, {"use_textfsm": True}):
+def _routes_for(ctx: DeviceContext, command: str) -> Iterator[Route]:
+    read_json = ctx.platform.getters.routes_from_json
+    if read_json is None:
+        return parse_routes(ctx.platform, ctx.napalm.cli([command])[command])
+    found = read_json(ctx.napalm.cli([command], encoding="json")[command])
+    return ((vrf, prefix, _hop(protocol, *via)) for vrf, prefix, protocol, *via in found)
+
+
+def parse_routes(platform: Platform, reply: str) -> Iterator[Route]:
+    for row in structure(platform, "", "show ip route", reply, {"use_textfsm": True}):
         address = row.get("nexthop_ip") or row.get("next_hop")
         port = row.get("nexthop_if") or row.get("interface")
         prefix = f"{row['network']}/{row.get('prefix_length') or row.get('mask')}"
         yield row.get("vrf", ""), prefix, _hop(row["protocol"], address, port)
-
-
-def _eos_routes(ctx: DeviceContext) -> Iterator[Route]:
-    command = "show ip route vrf all"
-    for vrf, table in ctx.napalm.cli([command], encoding="json")[command]["vrfs"].items():
-        for prefix, route in table["routes"].items():
-            for via in route.get("vias") or [{}]:
-                address = via.get("nexthopAddr") or via.get("vtepAddr")
-                yield vrf, prefix, _hop(route["routeType"], address, via.get("interface"))
 
 
 def _napalm_routes(ctx: DeviceContext) -> Iterator[Route]:

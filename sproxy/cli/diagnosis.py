@@ -59,6 +59,8 @@ def extensions(ctx: Context) -> Iterator[str]:
     for kind in KINDS:
         if kind == "roster":  # an installed one that is not chosen may lack its library
             yield from loader.problems(kind, loader.files.claims(kind))
+        elif kind == "platforms":
+            yield from _problem(ctx.platforms.all)
         elif kind != "utils":
             yield from loader.problems(kind)
 
@@ -97,20 +99,20 @@ def _device(ctx: DeviceContext, drivers: dict[tuple[str, str, str], list[str]]) 
         return
     key = (found.proxytype, found.driver, found.device_type)
     if key not in drivers:
-        drivers[key] = list(_driver(found))
+        drivers[key] = list(_driver(found, ctx))
     yield from drivers[key]
 
 
-def _driver(found: Settings) -> Iterator[str]:
+def _driver(found: Settings, ctx: DeviceContext) -> Iterator[str]:
     try:
         if found.proxytype == "napalm":
             from sproxy.connections.drivers.napalm import _driver_class
 
-            _driver_class(found.driver)
+            _driver_class(found.driver, ctx.platforms)
         elif found.proxytype == "netmiko":
             from netmiko.ssh_dispatcher import CLASS_MAPPER
 
-            if found.device_type not in CLASS_MAPPER:
+            if found.device_type not in (*CLASS_MAPPER, ctx.platform.name):
                 hint = suggest(found.device_type, CLASS_MAPPER)
                 yield f"netmiko has no device_type {found.device_type!r}{hint}"
     except SproxyError as exc:

@@ -63,14 +63,6 @@ _NETMIKO_KEYS = frozenset(
     "session_log_file_mode session_log_record_writes session_timeout sock sock_telnet ssh_strict "
     "system_host_keys verbose".split()
 )
-_NETMIKO_NAMES = {
-    "eos": "arista_eos",
-    "ios": "cisco_ios",
-    "iosxr": "cisco_xr",
-    "junos": "juniper_junos",
-    "nxos": "cisco_nxos",
-    "nxos_ssh": "cisco_nxos",
-}
 _HOST = re.compile(r"[^\s\x00-\x1f-][^\s\x00-\x1f]*")
 _HOP = re.compile(
     r"(?:ssh://)?(?:(?P<username>[^\s:]+)@)?"
@@ -158,7 +150,12 @@ def proxytype_of(merged: Mapping[str, Any]) -> Any:
     return merged.get("proxytype") or ("netmiko" if netmiko else "napalm")
 
 
-def fitting(inferred: dict[str, Any], stated: Mapping[str, Any], default: Any) -> dict[str, Any]:
+def fitting(
+    inferred: dict[str, Any],
+    stated: Mapping[str, Any],
+    default: Any,
+    netmiko_name: Callable[[str], str],
+) -> dict[str, Any]:
     """The part of what a roster inferred that suits the `stated` settings and `default` proxytype.
 
     salt-sproxy's rosters infer nothing, so its users choose the driver in the pillar.
@@ -166,9 +163,9 @@ def fitting(inferred: dict[str, Any], stated: Mapping[str, Any], default: Any) -
     proxytype = stated.get("proxytype") or default
     if stated.keys() & {"driver", "device_type"} or proxytype in ("dummy", "ssh"):
         return {key: inferred[key] for key in ("host", "port") if key in inferred}
-    if proxytype == "netmiko" and inferred.get("driver") in _NETMIKO_NAMES:
+    if proxytype == "netmiko" and (device_type := netmiko_name(inferred.get("driver") or "")):
         rest = {k: v for k, v in inferred.items() if k not in ("driver", "optional_args")}
-        inferred = {"device_type": _NETMIKO_NAMES[inferred["driver"]], **rest}
+        inferred = {"device_type": device_type, **rest}
     if inferred.keys() & {"driver", "device_type"}:
         return {"proxytype": proxytype_of(inferred), **inferred}
     return inferred

@@ -1,4 +1,4 @@
-"""Turns a line as people type it into the line that an IOS-like config shows."""
+"""Turns a line as people type it into the line that the config shows."""
 
 from __future__ import annotations
 
@@ -6,70 +6,38 @@ import re
 from collections.abc import Iterable
 
 from sproxy.configtree.tree import Tree, vlan_sections
-from sproxy.platforms.dialects import IOS, Dialect
+from sproxy.platforms.definition import Platform, compiled
 
-#: The keywords that may follow some others. One is expanded where its start fits only it.
-_KEYWORDS = {
-    "": "access-list address-family bandwidth channel-group description duplex encapsulation "
-    "exec-timeout hostname interface ip ipv6 line log logging name neighbor network ntp "
-    "redistribute route-map router shutdown snmp snmp-server spanning-tree speed switchport "
-    "transport username vlan",
-    "interface": "range",
-    "ip": "access-group access-list address helper-address name-server prefix-list",
-    "ip access-list": "extended standard",
-    "ntp": "peer server source",
-    "snmp-server": "chassis-id community contact host location",
-    "switchport": "access mode nonegotiate trunk voice",
-    "switchport mode": "access trunk",
-    "switchport trunk": "allowed encapsulation native",
-}
-_INTERFACES = (
-    *("Ethernet", "FastEthernet", "GigabitEthernet", "TenGigabitEthernet", "HundredGigE"),
-    *("Loopback", "Management", "Port-channel", "Serial", "Tunnel", "Vlan"),
-)
 _INTERFACE = re.compile(r"interface ([A-Za-z-]+) ?(\d[\d/.:]*)")
 _SPAN = re.compile(r" ?([A-Za-z][A-Za-z-]* ?)?((?:\d+/)*)(\d{1,4})(?: ?- ?(\d{1,4}))? ?")
-#: What IOS shows for a line that it takes in another form.
-_IOS_FORMS = (
-    (re.compile(r"^logging (?=[\d.]+$)"), "logging host "),
-    (re.compile(r"^line console "), "line con "),
-    (re.compile(r"^(snmp-server community \S+)$"), r"\1 RO"),
-    (re.compile(r"^(snmp-server community \S+) ro\b"), r"\1 RO"),
-    (re.compile(r"^(snmp-server community \S+) rw\b"), r"\1 RW"),
-    (re.compile(r"^(username \S+) privilege 1 "), r"\1 "),
-    (re.compile(r"^ip domain-(name|lookup)"), r"ip domain \1"),
-    (re.compile(r"^(address-family ipv[46]) unicast$"), r"\1"),
-)
-_PREFIX_ENTRY = re.compile(r"((?:ip|ipv6) prefix-list \S+) ((?:permit|deny) .*)")
 
 
-def spelt(text: str, section: Tree, dialect: Dialect, *, negated: bool = False) -> str:
+def spelt(text: str, section: Tree, platform: Platform, *, negated: bool = False) -> str:
     """`section` is where the line goes: a form that it already holds is the right one."""
-    if text in section or dialect.flat or "\n" in text:
+    if text in section or platform.is_flat or "\n" in text:
         return text
     words = text.split(" ")
     for at, word in enumerate(words[:3]):
-        known = _KEYWORDS.get(" ".join(words[:at]), "").split()
+        known = platform.meaning.keywords.get(" ".join(words[:at]), "").split()
         words[at] = (len(word) > 1 and _only(word, known)) or word
     text = " ".join(words)
     if text in section:
         return text
     if found := _INTERFACE.fullmatch(text):
-        return _interface(found[1], found[2], section) or text
-    if found := _PREFIX_ENTRY.fullmatch(text):
+        return _interface(found[1], found[2], section, platform) or text
+    if found := compiled(platform.meaning.sequenced_lines).fullmatch(text):
         return _sequenced(found[1], found[2], section)
-    if dialect.name == IOS.name and not (negated and text.startswith("snmp-server")):
-        for pattern, form in _IOS_FORMS:
-            text = pattern.sub(form, text)
+    if not (negated and text.startswith("snmp-server")):
+        for pattern, form in platform.meaning.stored_forms.items():
+            text = compiled(pattern).sub(form, text)
     return text
 
 
-def sections(text: str, root: Tree, dialect: Dialect) -> list[str]:
+def sections(text: str, root: Tree, platform: Platform) -> list[str]:
     """What an outermost line stands for: each of a list of VLANs or interfaces, or else itself."""
     listed = text.removeprefix("interface ")
-    # FRRouting, which passes for IOS, has interfaces with such names as `eth0-1`.
-    if listed == text or not (listed.startswith("range ") or dialect.name in ("eos", "nxos")):
-        return vlan_sections(text)
+    if listed == text or not (listed.startswith("range ") or platform.meaning.bare_ranges):
+        return vlan_sections(text, platform)
     found, kind, slot = [], "", ""
     for part in listed.removeprefix("range ").split(","):
         span = _SPAN.fullmatch(part)
@@ -77,7 +45,7 @@ def sections(text: str, root: Tree, dialect: Dialect) -> list[str]:
             return [text]
         kind, slot = (span[1] or kind).strip(), span[2]
         for number in range(int(span[3]), int(span[4] or span[3]) + 1):
-            found.append(spelt(f"interface {kind}{slot}{number}", root, dialect))
+            found.append(spelt(f"interface {kind}{slot}{number}", root, platform))
     return found or [text]
 
 
@@ -86,11 +54,11 @@ def _only(start: str, words: Iterable[str]) -> str | None:
     return fitting.pop() if len(fitting) == 1 else None
 
 
-def _interface(kind: str, number: str, root: Tree) -> str | None:
+def _interface(kind: str, number: str, root: Tree, platform: Platform) -> str | None:
     present = (_INTERFACE.fullmatch(key) for key in root if key.endswith(number))
     full = _only(kind, (found[1] for found in present if found and found[2] == number))
     if not full and not (kind == "eth" and number.isdecimal()):  # Linux's name is no short form
-        full = _only(kind, _INTERFACES)
+        full = _only(kind, platform.meaning.interface_kinds)
     return full and f"interface {full}{number}"
 
 

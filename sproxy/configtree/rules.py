@@ -1,6 +1,6 @@
 """What config lines mean to each other: which replaces which, and what takes one back.
 
-hier_config's rules for the platform decide, after the ones here, which fill in its gaps.
+hier_config's rules for the platform decide, after those of its definition.
 """
 
 from __future__ import annotations
@@ -11,73 +11,34 @@ from collections.abc import Sequence
 from typing import Any
 
 from sproxy.configtree.tree import Tree, shown
-from sproxy.platforms.dialects import IOS, Dialect
-
-#: The start of a line that has one value: a new line with the same start replaces it.
-_SETTING = re.compile(
-    r"""(?:hostname|sysname|description|name|mtu|bandwidth|speed|duplex|encapsulation|rd|state
-      | load-interval|(?:bgp\ |ospf\ )?router-id|exec-timeout|session-timeout|password|path
-      | privilege\ level|vrf\ forwarding|channel-group|frequency|threshold|maximum-paths
-      | banner\ \S+|enable\ (?:secret|password)|username\ \S+(?!\S|\ ssh-?key)|timers\ bgp
-      | ip\ (?:domain[ -]name|default-gateway|mtu|ssh\ [\w-]+(?=\ )|ospf\ [a-z-]+(?=\ ))
-      | (?:ip|ipv6)\ prefix-list\ \S+\ seq\ \d+|access-list\ \S+\ seq\ \d+
-      | clock\ (?:timezone|summer-time)|vtp\ (?:mode|domain)|spanning-tree\ mode
-      | logging\ (?:buffered|console|monitor|trap|facility|source-interface)
-      | snmp-server\ (?:location|contact|chassis-id|trap-source|community\ \S+(?!\S|\ use-))
-      | ntp\ (?:source|master|(?:server|peer)(?:\ vrf\ \S+)?\ \S+)
-      | switchport\ (?:mode|(?:access|voice|trunk\ native|trunk\ allowed)\ vlan)
-      | transport\ (?:input|output|preferred)|tunnel\ (?:source|destination|mode)
-      | aaa\ (?:authentication|authorization|accounting)\ (?:commands\ \d+|\S+)\ \S+
-      | set\ (?:local-preference|metric|weight|system\ host-name)
-      | neighbor\ \S+\ (?:remote-as|local-as|description|password|update-source|ebgp-multihop
-                        |maximum-prefix|timers(?!\ connect))
-    )(?=\ |$)""",
-    re.VERBOSE,
-)
-_DIRECTED = re.compile(
-    r"(ip access-group|access-class|neighbor \S+ (?:route-map|prefix-list)) \S+ (in|out)"
-)
-_ADDRESS = re.compile(r"ip address (?:dhcp|[\d.]+ [\d.]+|([\d.]+/\d+))")
-#: A static route up to its next hop or `track`. Another distance, tag or name takes its place.
-_ROUTE = re.compile(
-    r"((?:ip|ipv6) route (?:vrf \S+ )?[\da-f.:/]+ .*?[\d:][\da-f]*)(?: \d+| (?:tag|name) \S+)*"
-)
-#: These are taken back by their start alone: the whole line is rejected, or too long to type.
-_BY_START = re.compile(r"banner |username |enable |snmp-server |(?:neighbor \S+ )?description")
-#: `no` would not bring back the default: sessions would never time out, or none could start.
-_IOS_DEFAULTS = {
-    "exec-timeout": "exec-timeout 10 0",
-    "transport input": "default transport input",
-    "transport output": "default transport output",
-}
+from sproxy.platforms.definition import Platform, compiled
 
 
-def setting(text: str, dialect: Dialect) -> str | None:
+def setting(text: str, platform: Platform) -> str | None:
     """What a line sets, if the section can hold only one such line."""
-    if text.endswith(("\nend-policy", "\nend-set")):
+    if "\n" in text and text.rpartition("\n")[2] in platform.config.blocks.values():
         return re.split(r" ?\(|\n", text)[0]
-    if found := _DIRECTED.fullmatch(text):
-        return f"{found[1]} {found[2]}"
-    if found := _ADDRESS.fullmatch(text):  # FRRouting, which passes for IOS, takes many prefixes
-        return None if found[1] and dialect.name == IOS.name else "ip address"
-    found = _SETTING.match(text)
-    return found[0] if found else None
+    for pattern in platform.meaning.settings:
+        if found := compiled(pattern).match(text):
+            return " ".join(found.groups()) or found[0]
+    return None
 
 
-def replaced(path: Sequence[str], text: str, section: Tree, dialect: Dialect) -> str | None:
+def replaced(path: Sequence[str], text: str, section: Tree, platform: Platform) -> str | None:
     """The line of `section`, which is at `path`, that typing `text` would take the place of."""
     start = text.partition(" ")[0]
-    name = setting(text, dialect)
+    name = setting(text, platform)
     if name is not None:
         start = name if text.startswith(name) else start
         alike = (key for key in section if key.startswith(start))
-        return next((key for key in alike if setting(key, dialect) == name), None)
-    if route := _ROUTE.fullmatch(text):
-        same = (_ROUTE.fullmatch(key) for key in section if key.startswith(route[1]))
+        return next((key for key in alike if setting(key, platform) == name), None)
+    is_route = compiled(platform.meaning.route).match
+    if route := is_route(text):
+        same = (is_route(key) for key in section if key.startswith(route[1]))
         return next((each[0] for each in same if each and each[1] == route[1]), None)
-    if dialect.flat or text.startswith("ip address "):
+    if platform.is_flat or text.startswith("ip address "):
         return None
-    driver, line = _driver(dialect.rules), _child(path, text, dialect)
+    driver, line = _driver(platform.meaning.hier_config), _child(path, text, platform)
     if not any(line.is_lineage_match(r.match_rules) for r in driver.rules.idempotent_commands):
         return None
     others = [line.parent.add_child(k) for k in section if k.startswith(start) and k != text]
@@ -85,32 +46,37 @@ def replaced(path: Sequence[str], text: str, section: Tree, dialect: Dialect) ->
     return None if other is None else str(other.text)
 
 
-def negated(path: Sequence[str], key: str, dialect: Dialect, *, briefly: bool = False) -> str:
+def negated(path: Sequence[str], key: str, platform: Platform, *, briefly: bool = False) -> str:
     """The command that removes a line. `briefly` names only the setting, where that is known."""
     text = shown(key)
-    if dialect.flat:
-        return dialect.negation + text.removeprefix("set ")
-    name = setting(text, dialect)
-    if name in _IOS_DEFAULTS and dialect.name == IOS.name:
-        return _IOS_DEFAULTS[name]
-    if name and text.startswith(name) and (briefly or "\n" in text or _BY_START.match(text)):
-        return dialect.negation + name
-    if text.startswith(dialect.negation) and briefly:
-        return text.removeprefix(dialect.negation)
-    return str(_child(path, text, dialect).negate().text)
+    if platform.is_flat:
+        return platform.meaning.negation + text.removeprefix("set ")
+    name = setting(text, platform)
+    if name and name in platform.meaning.defaults:
+        return platform.meaning.defaults[name]
+    by_name = briefly or "\n" in text or compiled(platform.meaning.removed_by_name).match(text)
+    if name and text.startswith(name) and by_name:
+        return platform.meaning.negation + name
+    if text.startswith(platform.meaning.negation) and briefly:
+        return text.removeprefix(platform.meaning.negation)
+    if platform.meaning.hier_config == "GENERIC":  # its rules would say `no`, whatever the platform
+        negation = platform.meaning.negation
+        return text.removeprefix(negation) if text.startswith(negation) else negation + text
+    return str(_child(path, text, platform).negate().text)
 
 
 @functools.cache
-def _driver(platform: str) -> Any:
-    from hier_config import Platform, get_hconfig_driver
+def _driver(name: str) -> Any:
+    import hier_config
 
-    return get_hconfig_driver(Platform.__members__.get(platform, Platform.GENERIC))
+    known = hier_config.Platform
+    return hier_config.get_hconfig_driver(known.__members__.get(name, known.GENERIC))
 
 
-def _child(path: Sequence[str], text: str, dialect: Dialect) -> Any:
+def _child(path: Sequence[str], text: str, platform: Platform) -> Any:
     from hier_config import HConfig
 
-    node: Any = HConfig(_driver(dialect.rules))
+    node: Any = HConfig(_driver(platform.meaning.hier_config))
     for line in (*path, text):
         node = node.add_child(shown(line))
     return node

@@ -5,59 +5,49 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from sproxy.configtree import rules
+from sproxy.configtree import diff, rules
 from sproxy.configtree import tree as trees
 from sproxy.configtree.abbreviations import sections, spelt
+from sproxy.configtree.parser import Line
 from sproxy.configtree.predict import Prediction
-from sproxy.configtree.text import Line
 from sproxy.configtree.tree import Tree
-from sproxy.platforms.dialects import Dialect
+from sproxy.platforms.definition import Platform, compiled
 
-#: Lines that also change others, and the topic of those. "" is any topic.
-_SIDE_EFFECTS = (
-    (re.compile(r"(?i)channel-g|interface po"), "interface"),
-    (re.compile(r"switchport access "), "vlan"),
-    (re.compile(r"(?:no )?username |snmp-server host "), "snmp-server"),
-    (re.compile(r"(?:no )?snmp-server user "), "username"),
-    (
-        re.compile(
-            r"(?:no|default|undo) (?:int|router |vrf [cdi]|ip vrf|vlan |ip routing|ipv6 unicast"
-            r"|access-list |tacacs|radius|policy-map|class-map)"
-            r"|(?:no )?(?:feature|aaa new|service password)"
-        ),
-        "",
-    ),
-)
 _TOPIC = re.compile(r"(?:(?:no|default|undo|set|delete|ip|ipv6) )*(\S*)")
 
 
-class Reach:
+class Scope:
     """The outermost lines and sections that some typed texts can have touched."""
 
-    def __init__(self, before: Tree, typed: Sequence[Sequence[Line]], dialect: Dialect) -> None:
-        prediction = Prediction(before, dialect)
+    def __init__(self, before: Tree, typed: Sequence[Sequence[Line]], platform: Platform) -> None:
+        prediction = Prediction(before, platform)
         for lines in typed:
             prediction.type(lines)
-        self._before, self._dialect = before, dialect
+        self._before, self._platform = before, platform
         #: The diff that the lines were expected to make.
-        self.expected = trees.diff(before, prediction.tree)
-        texts = {spelt(trees.key_of(line), before, dialect) for lines in typed for line in lines}
+        self.expected = diff.between(before, prediction.tree, platform)
+        texts = {spelt(trees.key_of(line), before, platform) for lines in typed for line in lines}
         # A line that a range rejects may have reached some of its members.
-        texts.update([each for text in texts for each in sections(text, before, dialect)])
-        self._named = {*texts, *trees.changed(before, prediction.tree)}
-        self._named.update(trees.changed(prediction.tree, before))
-        self._named.update(filter(None, [rules.setting(key, dialect) for key in self._named]))
+        texts.update([each for text in texts for each in sections(text, before, platform)])
+        self._named = {*texts, *diff.changed(before, prediction.tree, platform)}
+        self._named.update(diff.changed(prediction.tree, before, platform))
+        self._named.update(filter(None, [rules.setting(key, platform) for key in self._named]))
         self._typed = {topic(text) for text in texts}
-        self._topics = {each for cause, each in _SIDE_EFFECTS if any(map(cause.match, texts))}
+        self._topics = {
+            affected
+            for cause, affected in platform.meaning.side_effects.items()
+            if any(map(compiled(cause).match, texts))
+        }
 
-    def note(self, observed: str) -> None:
+    def note(self, observed: diff.Diff) -> None:
         """Where the device did not do as expected, it may have done anything on that topic."""
-        missed = set(self.expected.splitlines()) - set(observed.splitlines())
-        self._topics.update(filter(None, (topic(row[1:]) for row in missed if row[0] in "+-")))
+        missed = self.expected.without(observed).operations
+        self._topics.update(filter(None, (topic(each.line) for each in missed)))
 
     def undone(self, now: Tree) -> Tree:
-        """The config as it was, within reach; and as it is now, beyond it."""
-        keys = {*trees.changed(now, self._before), *trees.changed(self._before, now)}
+        """The config as it was, within the scope; and as it is now, beyond it."""
+        before, platform = self._before, self._platform
+        keys = {*diff.changed(now, before, platform), *diff.changed(before, now, platform)}
         theirs = {key for key in keys if not self._holds(key)}
         # A typed line may have taken the place of one on its topic, in a way that no rule knows.
         theirs -= {
@@ -65,10 +55,10 @@ class Reach:
             for key in theirs
             if key not in now
             and topic(key) in self._typed
-            and rules.replaced((), key, now, self._dialect) not in theirs
+            and rules.replaced((), key, now, self._platform) not in theirs
         }
         # A list goes back whole or not at all, as its order is one thing.
-        earlier, current = trees.lists(self._before), trees.lists(now)
+        earlier, current = trees.lists(before, platform), trees.lists(now, platform)
         for name in earlier | current:
             if not theirs.issuperset(listed := [*earlier.get(name, ()), *current.get(name, ())]):
                 theirs.difference_update(listed)
@@ -76,7 +66,7 @@ class Reach:
         return ours | {key: below for key, below in now.items() if key in theirs}
 
     def _holds(self, key: str) -> bool:
-        named = not self._named.isdisjoint((key, rules.setting(key, self._dialect)))
+        named = not self._named.isdisjoint((key, rules.setting(key, self._platform)))
         return named or topic(key).startswith(tuple(self._topics))
 
 

@@ -1,42 +1,23 @@
-"""A config as a tree of lines, and the difference between two."""
+"""A config as a tree of lines."""
 
 from __future__ import annotations
 
-import difflib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TypeAlias
 
-from sproxy.configtree.text import EXIT, MAX_DEPTH, Line, split
-from sproxy.platforms.dialects import Dialect
+from sproxy.configtree.parser import Line, in_braces, nested, set_lines
+from sproxy.configtree.text import EXIT
+from sproxy.platforms.definition import Platform, compiled
 
 #: Each line, with the lines beneath it. A repeated line gets a NUL for each earlier copy.
 Tree: TypeAlias = "dict[str, Tree]"
 
 #: Starts the key of a section that the config does not show: a numbered ACL, or a BGP list.
 GROUP = "\x01"
-_ORDERED = re.compile(r"(?:ip|ipv4|ipv6|mac) access-list |\x01")
-_NUMBERED_ACL = re.compile(
-    r"(?:access-list \d+|ip as-path access-list \S+"
-    r"|ip (?:ext)?community-list (?:standard |expanded |(?!standard |expanded ))\S+)"
-    r"(?= (?!seq ))"
-)
-#: Sections that are no lists of entries, and in which the order matters all the same.
-IN_ORDER = re.compile(r"policy-map |aaa group server ")
-#: Lines that are tried in the order in which they were added. The match names their list.
-_LISTED = re.compile(
-    r"""(?:access-list\ \S+(?!\ seq\ )|boot\ system|nat(?=\ \()|aaa-server\ \S+(?=\ .*host\ )
-      | (?:tacacs|radius)(?:-server\ host|\ server)|dns\ server|ip\ domain[ -]list
-      | (?:ip\ |domain\ )?name-server(?:\ vrf\ \S+)?
-      | set\ .*?\b(?:(?:filter|policy-statement)\ \S+\ term|to-zone\ \S+\ policy|import|export
-                    |(?:name|tacplus|radius)-server|authentication-order)
-    )(?=\ )""",
-    re.VERBOSE,
-)
 #: Lines that are no settings.
 NOISE = re.compile(r"(?:end|return)$|(?:frr )?version \d|: ")
 _FREE_TEXT = re.compile(r"\b(?:desc[a-z]*|remark|location|contact|chassis-id) +")
-ALLOWED_VLANS = "switchport trunk allowed vlan"
 _VLAN_LIST = re.compile(r"\d{1,4}(?:-\d{1,4})?(?:,\d{1,4}(?:-\d{1,4})?)*")
 
 
@@ -44,8 +25,14 @@ def shown(key: str) -> str:
     return key.strip("\0\x01")
 
 
-def is_ordered(key: str) -> bool:
-    return _ORDERED.match(key) is not None
+def is_access_list(key: str, platform: Platform) -> bool:
+    return key.startswith(GROUP) or bool(compiled(platform.meaning.access_lists).match(key))
+
+
+def keeps_order(key: str, platform: Platform) -> bool:
+    """Whether the order of the lines in this section matters."""
+    ordered = compiled(platform.meaning.ordered_sections)
+    return is_access_list(key, platform) or bool(ordered.match(key))
 
 
 def key_of(line: Line) -> str:
@@ -67,22 +54,24 @@ def vlan_set(text: str) -> set[int] | None:
     return {vlan for span in spans for vlan in range(int(span[0]), int(span[-1]) + 1)}
 
 
-def vlan_sections(key: str) -> list[str]:
+def vlan_sections(key: str, platform: Platform) -> list[str]:
     """`vlan 10,20` is two sections, so that undoing one VLAN never removes its neighbours."""
-    members = vlan_set(key[5:]) if key.startswith("vlan ") and key[5].isdigit() else None
+    is_list = platform.meaning.vlan_lists and key.startswith("vlan ") and key[5].isdigit()
+    members = vlan_set(key[5:]) if is_list else None
     return [f"vlan {vlan}" for vlan in sorted(members)] if members else [key]
 
 
-def group_of(key: str, dialect: Dialect) -> str | None:
-    found = _NUMBERED_ACL.match(key)
-    return GROUP + found[0] if found and not dialect.acl_lines else None
+def group_of(key: str, platform: Platform) -> str | None:
+    found = compiled(platform.meaning.numbered_lists).match(key)
+    return GROUP + found[0] if found else None
 
 
-def lists(section: Tree) -> dict[str, list[str]]:
+def lists(section: Tree, platform: Platform) -> dict[str, list[str]]:
     """The lines of a section whose order among themselves counts, by the list that they form."""
     found: dict[str, list[str]] = {}
+    listed = compiled(platform.meaning.ordered_lines).match
     for key in section:
-        if name := _LISTED.match(key):
+        if name := listed(key):
             found.setdefault(name[0], []).append(key)
     return found
 
@@ -93,35 +82,48 @@ def append(section: Tree, key: str) -> Tree:
     return section.setdefault(key, {})
 
 
-def parse(text: str, dialect: Dialect) -> Tree:
+def parse(text: str, platform: Platform) -> Tree:
     """Read a whole config, in which indentation is to be believed."""
+    if platform.is_flat and in_braces(text):
+        text = "\n".join(set_lines(nested(text, platform)))
     root: Tree = {}
-    path: list[tuple[int, str, Tree]] = []
+    meaning = platform.meaning
+    more_vlans = f"{meaning.trunk_vlans} add "
+    # Each open section, and whether a line may stand in it twice.
+    path: list[tuple[Tree, bool]] = []
     shared: list[tuple[list[str], Tree]] = []
-    for line in split(text, dialect):
+    for depth, line in nested(text, platform):
         key = key_of(line)
+        del path[depth:]
+        section, repeats = path[-1] if path else (root, False)
         if (not line.indent and NOISE.match(key)) or EXIT.fullmatch(key):
+            path.append((section, repeats))
             continue
-        while path and (path[-1][0] >= line.indent or len(path) >= MAX_DEPTH):
-            path.pop()
-        _, parent, section = path[-1] if path else (0, "", root)
-        if not path and (group := group_of(key, dialect)):
-            parent, section = group, root.setdefault(group, {})
-        if key.startswith(f"{ALLOWED_VLANS} add ") and (
-            first := next((k for k in section if k.startswith(ALLOWED_VLANS)), None)
-        ):
-            del section[first]
-            key = f"{first},{key.split()[-1]}"
-        repeats = is_ordered(parent) or (dialect.acl_lines and key.startswith("access-list "))
-        if not path and (vlans := vlan_sections(key)) != [key]:
+        outermost = section is root
+        if outermost and (group := group_of(key, platform)):
+            section, repeats = root.setdefault(group, {}), True
+        if key.startswith(more_vlans):
+            key = _joined_vlans(key, section, meaning.trunk_vlans)
+        if outermost and (vlans := vlan_sections(key, platform)) != [key]:
             shared.append((vlans, below := {}))
+        elif repeats or (meaning.acl_lines and key.startswith("access-list ")):
+            below = append(section, key)
         else:
-            below = append(section, key) if repeats else section.setdefault(key, {})
-        path.append((line.indent, key, below))
+            below = section.setdefault(key, {})
+        path.append((below, is_access_list(key, platform)))
     for vlans, below in shared:
         for vlan in vlans:
             root.setdefault(vlan, {}).update(copy(below))
     return root
+
+
+def _joined_vlans(key: str, section: Tree, start: str) -> str:
+    """A long list of a trunk's VLANs is shown on several lines, and is kept as one."""
+    first = next((each for each in section if each.startswith(start)), None)
+    if first is None:
+        return key
+    del section[first]
+    return f"{first},{key.split()[-1]}"
 
 
 def copy(tree: Tree) -> Tree:
@@ -133,59 +135,3 @@ def render(tree: Tree, depth: int = 0) -> Iterator[str]:
         if not key.startswith(GROUP):
             yield from (" " * depth + shown(key)).split("\n")
         yield from render(below, depth + (not key.startswith(GROUP)))
-
-
-def diff(old: Tree, new: Tree) -> str:
-    """The removed and added lines, each under the sections that hold it."""
-    return "\n".join(_diff(old, new, "", 0))
-
-
-def differs(key: str, old: Tree, new: Tree) -> bool:
-    """Whether two versions of the section `key` differ, in order too where that matters."""
-    return next(_diff(old, new, key, 0), None) is not None
-
-
-def changed(tree: Tree, other: Tree) -> Tree:
-    """What `other` lacks or has otherwise. A list that differs counts whole, to keep its order."""
-    theirs = lists(other)
-    listed = {k for name, keys in lists(tree).items() if keys != theirs.get(name) for k in keys}
-    return {
-        key: below
-        for key, below in tree.items()
-        if key in listed or key not in other or differs(key, below, other[key])
-    }
-
-
-def _diff(old: Tree, new: Tree, parent: str, depth: int) -> Iterator[str]:
-    for sign, key in _aligned(old, new, is_ordered(parent) or bool(IN_ORDER.match(parent))):
-        if sign != " ":
-            section = {key: (old if sign == "-" else new)[key]}
-            yield from (sign + row for row in render(section, depth))
-        elif old[key] or new[key]:
-            hidden = key.startswith(GROUP)
-            rows = list(_diff(old[key], new[key], key, depth + (not hidden)))
-            if rows and not hidden:
-                yield " " * (depth + 1) + shown(key)
-            yield from rows
-
-
-def _aligned(old: Tree, new: Tree, ordered: bool) -> Iterable[tuple[str, str]]:
-    before, after = list(old), list(new)
-    if before == after:
-        return [(" ", key) for key in after]
-    if ordered:
-        return edits(before, after)
-    kept, earlier = old.keys() & new.keys(), lists(old)
-    for name, keys in lists(new).items():
-        kept -= {key for sign, key in edits(earlier.get(name, []), keys) if sign != " "}
-    removed = [("-", key) for key in before if key not in kept]
-    return removed + [(" " if key in kept else "+", key) for key in after]
-
-
-def edits(before: list[str], after: list[str]) -> list[tuple[str, str]]:
-    """The lines of both lists in order, each with "-", "+" or " "."""
-    pairs = []
-    for tag, a, b, c, d in difflib.SequenceMatcher(None, before, after, False).get_opcodes():
-        pairs += [(" " if tag == "equal" else "-", key) for key in before[a:b]]
-        pairs += [("+", key) for key in after[c:d] if tag != "equal"]
-    return pairs

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from sproxy.connections import readonly
 from sproxy.core.effect import Effect
 from sproxy.core.errors import DeviceError
+from sproxy.platforms.definition import UNDEFINED, Driver
 from sproxy.platforms.verdict import judge
 
 if TYPE_CHECKING:
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
 
 _GETTERS = re.compile(r"get_\w+|ping|traceroute|is_alive|compliance_report")
 _HARMLESS = frozenset(("cli", "compare_config", "has_pending_commit", "open", "close"))
-#: On these, loading fills a candidate that only this session sees. IOS would write to flash.
-_CANDIDATES = frozenset(("eos", "junos", "iosxr", "iosxr_netconf"))
 _CANDIDATE_METHODS = frozenset(("load_merge_candidate", "load_replace_candidate", "discard_config"))
 #: Seconds to log in again and abort a config session.
 _ABORTING = 10.0
@@ -62,7 +61,7 @@ def uncertain(link: Link, what: str) -> Iterator[None]:
 def sending(link: Link, *commands: object) -> contextlib.AbstractContextManager[None]:
     """Around commands: refuses or marks those that are not known to be read-only."""
     for command in map(str, commands):
-        if not readonly.is_read_only(command, readonly.platform_of(link)):
+        if not readonly.is_read_only(command, link.platform):
             if link.dry_run:
                 raise readonly.refuse(repr(command))
             return uncertain(link, repr(command))
@@ -106,12 +105,12 @@ class Watched:
                 raise readonly.refuse(f"netmiko's {name}")
             marked = uncertain(link, name)
         elif name == "enable" and link.dry_run:  # the guard trusts whatever this sends
-            readonly.check_command(str(args[0] if args else kwargs.get("cmd", "")), "")
+            readonly.check_command(str(args[0] if args else kwargs.get("cmd", "")), UNDEFINED)
         with marked:
             return self._judged(None, method, args, kwargs)
 
     def _judged(
-        self, driver: str | None, method: Callable[..., Any], args: Any, kwargs: Any
+        self, driver: Driver | None, method: Callable[..., Any], args: Any, kwargs: Any
     ) -> Any:
         link: Link = self.sproxy_link
         link.check()
@@ -129,11 +128,11 @@ class Watched:
         return value
 
 
-def _check(link: Link, exchanges: list[tuple[str, str]], driver: str | None) -> None:
+def _check(link: Link, exchanges: list[tuple[str, str]], driver: Driver | None) -> None:
     link.check()
     if link.failure is not None:
         raise link.failure
-    judge(exchanges, driver)
+    judge(exchanges, link.platform, driver)
 
 
 class WatchedDriver(Watched):
@@ -154,7 +153,7 @@ class WatchedDriver(Watched):
 
     def _call(self, name: str, method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         link: Link = self.sproxy_link
-        driver = link.settings.driver
+        driver = link.driver
         if _GETTERS.fullmatch(name):
             if name != "compliance_report":
                 for value in (*args, *kwargs.values()):
@@ -166,7 +165,7 @@ class WatchedDriver(Watched):
             commands = args[0] if args else kwargs.get("commands", ())
             with sending(link, *commands):
                 return self._judged(None, method, args, kwargs)
-        harmless = name in _HARMLESS or (name in _CANDIDATE_METHODS and driver in _CANDIDATES)
+        harmless = name in _HARMLESS or (name in _CANDIDATE_METHODS and driver.loads_safely)
         if link.dry_run and not harmless:
             raise readonly.refuse(f"NAPALM's {name}")
         if name.endswith("_candidate") and name in _CANDIDATE_METHODS:
@@ -182,14 +181,13 @@ class WatchedDriver(Watched):
 
     def _loading(self, filename: str | None = None, config: object = None) -> None:
         link: Link = self.sproxy_link
-        if link.dry_run and link.settings.driver != "junos":  # these run commands in the text
+        if link.dry_run and link.driver.runs_text:
             from sproxy.configtree.text import checked
-            from sproxy.platforms.dialects import dialect_of
 
             lines = config if isinstance(config, list) else [config or ""]
             text = Path(filename).read_text() if filename else "\n".join(map(str, lines))
-            checked(text, dialect_of(link.settings))
-        if link.settings.driver == "eos" and not self.sproxy_loaded:
+            checked(text, link.platform)
+        if link.driver.lasting_sessions and not self.sproxy_loaded:
             link.changing = link.changing or _OPEN_SESSION
             link.on_close(self._abort_session)
         self.__dict__["sproxy_loaded"] = True

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sproxy.config.settings import Settings
     from sproxy.connections.terminal.transcript import Transcript
     from sproxy.connections.transport.loop import SessionLoop
+    from sproxy.platforms.definition import Driver, Platform
 
 T = TypeVar("T")
 
@@ -29,6 +30,7 @@ class Link:
     """The device's thread uses it; the runner interrupts it from another."""
 
     settings: Settings
+    platform: Platform
 
     def __init__(self, loop: SessionLoop, name: str, timeout: float, dry_run: bool) -> None:
         self.loop = loop
@@ -69,11 +71,17 @@ class Link:
         self._transcript: Transcript | None = None
 
     def configure(self, settings: Settings) -> None:
-        self.__dict__.setdefault("settings", settings)
+        if "settings" not in vars(self):
+            self.settings, self.platform = settings, self.loop.ctx.platforms.of(settings)
         if self.loop.ctx.config.session_log and self._transcript is None:
             from sproxy.connections.terminal.transcript import Transcript
 
             self._transcript = Transcript(self.loop.ctx, self.name)
+
+    @property
+    def driver(self) -> Driver:
+        """What is known about the NAPALM driver that the device's settings name."""
+        return self.platform.driver(self.settings.driver)
 
     @property
     def dry_run(self) -> bool:
@@ -134,7 +142,8 @@ class Link:
     def beside(self, dry_run: bool = False) -> Iterator[Link]:
         """A second link to the device, with logins of its own. It stops when this one does."""
         other = Link(self.loop, self.name, self.timeout, dry_run or self.dry_run)
-        other.settings, other._transcript, other.main = self.settings, self._transcript, self
+        other.settings, other.platform = self.settings, self.platform
+        other._transcript, other.main = self._transcript, self
         self.on_cut(lambda: other.interrupt(self.error or DeviceError("the session was closed")))
         try:
             yield other

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from sproxy.core.errors import DryRun
-
-if TYPE_CHECKING:
-    from sproxy.connections.link import Link
+from sproxy.platforms.definition import UNDEFINED, Platform
 
 _READS = re.compile(
     r"(?:(?:do|run) +)?(?:sh(?:ow?)?|dis(?:p(?:l(?:ay?)?)?)?|ping6?|trace(?:route6?|rt)?|dir|more"
@@ -30,10 +27,10 @@ _FILTERS = (
     *("include", "exclude", "begin", "section", "count", "json-pretty", "xml", "no-more", "nz"),
     *("match", "except", "find", "last", "display", "compare", "trim", "resolve", *_PROGRAMS),
 )
-_IOS_WRITERS = ("redirect", "tee", "append")
+_REDIRECTIONS = ("redirect", "tee", "append")
 #: What writes or runs something after a pipe, on some platform.
 _WRITERS = (
-    *_IOS_WRITERS,
+    *_REDIRECTIONS,
     *("save", "email", "request", "sed", "awk", "vsh", "sh", "bash", "xargs", "source", "file"),
     *("utility", "cli", "run", "python", "sort", "diff", "less"),
 )
@@ -41,16 +38,8 @@ _WRITERS = (
 _SHORT_FILTERS = ("b", "d", "e", "se")
 _CONFIG_MODE = re.compile(r"(?:conf(?:ig(?:ure)?)?|system-view|edit)(?: |$)", re.IGNORECASE)
 
-# Platforms, by NAPALM's or netmiko's name.
-_IOS = re.compile(r"ios$|cisco_(?:ios|xe)")
-_UNIX = re.compile(r".*(?:linux|sonic|apic)")
-#: Where `| s` is `section`. On Junos it is `save`.
-_SECTIONS = re.compile(r"ios|eos|nxos|cisco_|arista_")
-#: Where `dis` is `display`. On Extreme's switches it is `disable`.
-_DISPLAYS = re.compile(r"huawei|ce$|.*(?:comware|h3c)")
 
-
-def is_read_only(command: str, platform: str = "") -> bool:
+def is_read_only(command: str, platform: Platform = UNDEFINED) -> bool:
     """With no `platform`, it must be so on any network device."""
     command = command.strip(" ").lower()
     head, *pipes = command.split("|")
@@ -59,37 +48,34 @@ def is_read_only(command: str, platform: str = "") -> bool:
         return False
     if not _READS.match(head) or _LOOKALIKES.match(head):
         return False
-    if "dis" in head.split()[:2] and not _DISPLAYS.match(platform):
+    if "dis" in head.split()[:2] and not platform.terminal.has_display:
         return False
-    if "sh" in head.split()[:1] and _UNIX.match(platform):
+    if "sh" in head.split()[:1] and platform.terminal.unix_shell:
         return False
     return not pipes or _only_filters(command, platform)
 
 
-def _only_filters(command: str, platform: str) -> bool:
+def _only_filters(command: str, platform: Platform) -> bool:
     """Whether each `|` starts a filter, or is the "or" in a filter's pattern."""
-    ios, shell = _IOS.match(platform), bool(_UNIX.match(platform))
+    one_filter, shell = platform.terminal.one_filter, platform.terminal.unix_shell
     bare = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), command)
     for number, pipe in enumerate(re.finditer(r"\|( *([^| ]*)([^|]*))", command)):
         text, word, arguments = pipe.groups()
-        writes = any(name.startswith(word) for name in (_IOS_WRITERS if ios else _WRITERS))
-        short = word in _SHORT_FILTERS or (word == "s" and _SECTIONS.match(platform))
+        writers = _REDIRECTIONS if one_filter else _WRITERS
+        writes = any(name.startswith(word) for name in writers)
+        short = word in _SHORT_FILTERS or (word == "s" and platform.terminal.has_section_filter)
         if short or (not writes and any(name.startswith(word) for name in _FILTERS)):
             shell = shell or word in _PROGRAMS
             if word == "find" and " -" in arguments:  # Unix's, which can delete
                 return False
         elif writes or not number:
             return False
-        elif ios:  # the rest of the line is the pattern, unless IOS's own shell is switched on
+        elif one_filter:  # the rest is the pattern, unless IOS's own shell is switched on
             if command.startswith(" | ", pipe.start() - 1):
                 return False
         elif bare[pipe.start()] == "|" and (shell or " " in text.rstrip()):
             return False
     return True
-
-
-def platform_of(link: Link) -> str:
-    return link.settings.device_type or link.settings.driver
 
 
 def starts_as(line: str, commands: tuple[str, ...]) -> bool:
@@ -105,7 +91,7 @@ def refuse(what: str) -> DryRun:
     return DryRun(f"{what} is not known to be read-only, so a dry run does not send it")
 
 
-def check_command(command: str, platform: str) -> None:
+def check_command(command: str, platform: Platform) -> None:
     if not is_read_only(command, platform):
         raise refuse(repr(command))
 

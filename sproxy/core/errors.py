@@ -70,6 +70,10 @@ class Rejected(DeviceError):
         return f"the device rejected the command {self.command!r}: {self.reply}"
 
 
+class Refused(DeviceError):
+    """A definite no to a change, from sproxy or the device. The session still works."""
+
+
 class DryRun(DeviceError):
     """Something that might change a device was stopped, because this is a dry run."""
 

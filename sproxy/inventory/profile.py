@@ -147,7 +147,9 @@ class Profile:
         stated = [*(canonical(layer, where) for layer in written), canonical(device.proxy, entry)]
         if device.inferred:
             inferred = canonical(device.inferred, entry)
-            stated.insert(0, fitting(inferred, deep_merge(*stated), default.get("proxytype")))
+            netmiko_name = self.dctx.platforms.netmiko_name
+            proxytype = default.get("proxytype")
+            stated.insert(0, fitting(inferred, deep_merge(*stated), proxytype, netmiko_name))
         merged = deep_merge(default, *stated)
         for key in (*_ENDPOINT, "proxytype", "username"):  # grains read these too
             if isinstance(value := merged.get(key), str) and value.startswith("sdb://"):

@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from sproxy.connections import readonly
+from sproxy.connections.drivers.native import eapi_node, junos_device
 from sproxy.connections.guard import sending, uncertain
 from sproxy.connections.terminal.shell import one_line
 from sproxy.context import DeviceContext
@@ -19,12 +20,6 @@ _PYEAPI_OPTIONS = (
 )  # fmt: skip
 
 
-def _device(ctx: DeviceContext, driver: str) -> Any:
-    if ctx.settings.proxytype != "napalm" or ctx.settings.driver != driver:
-        raise DeviceError(f"this function is for devices with `driver: {driver}`")
-    return ctx.napalm.sproxy_target.device
-
-
 def _rpc(ctx: DeviceContext, what: str, rpc: Any, format: str, seconds: float | None) -> Any:
     from jnpr.junos.exception import RpcError, RpcTimeoutError
 
@@ -34,7 +29,7 @@ def _rpc(ctx: DeviceContext, what: str, rpc: Any, format: str, seconds: float | 
         rpc.set("format", format)
     try:
         with ctx.link.within(seconds):
-            reply = _device(ctx, "junos").execute(rpc)
+            reply = junos_device(ctx.link).execute(rpc)
     except RpcTimeoutError:
         raise
     except RpcError as exc:
@@ -61,7 +56,7 @@ def junos_cli(
 
     sproxy mx1 napalm.junos_cli 'show version'
     """
-    _device(ctx, "junos")
+    junos_device(ctx.link)
     from lxml import etree
 
     rpc = etree.Element("command")
@@ -69,7 +64,7 @@ def junos_cli(
     with sending(ctx.link, command):
         reply = _rpc(ctx, command, rpc, format or "text", dev_timeout)
     if isinstance(reply, str):
-        judge([(command, reply)])
+        judge([(command, reply)], ctx.platform)
     return {"out": True, "message": reply}
 
 
@@ -87,7 +82,7 @@ def junos_rpc(
 
         sproxy mx1 napalm.junos_rpc get-interface-information terse=true
     """
-    _device(ctx, "junos")
+    junos_device(ctx.link)
     from lxml import etree
 
     kwargs.pop("test", None)
@@ -119,7 +114,7 @@ def pyeapi_run_commands(ctx: DeviceContext, *commands: str, **kwargs: Any) -> An
 
     sproxy leaf1 napalm.pyeapi_run_commands 'show version' encoding=text
     """
-    node = _device(ctx, "eos")
+    node = eapi_node(ctx.link)
     from pyeapi.eapilib import CommandError
 
     kwargs.pop("test", None)

@@ -5,16 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from sproxy.changes.options import ChangeOptions
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError, SproxyError, UsageError
 from sproxy.modules._envelope import Envelope, enveloped
+from sproxy.states.envelope import change_envelope, settled_envelope
 
 _NOTHING_LOADED = (
     "nothing is loaded: a candidate lasts only as long as the job that loaded it with commit=False"
 )
 
 
-def load(ctx: DeviceContext, source: Callable[[], str], **options: Any) -> Envelope:
+def load(
+    ctx: DeviceContext, source: Callable[[], str], options: ChangeOptions, debug: bool = False
+) -> Envelope:
     """Apply the text that `source` gives. If it cannot give one, nothing is sent."""
     from sproxy.changes import engine
 
@@ -26,7 +30,7 @@ def load(ctx: DeviceContext, source: Callable[[], str], **options: Any) -> Envel
         if getattr(exc, "status", "failed") != "failed":
             raise
         return {"result": False, "out": None, "comment": str(exc)}
-    return engine.apply(ctx, text, **options)
+    return change_envelope(ctx, engine.apply(ctx, [text], options), text if debug else "")
 
 
 def load_snippet(ctx: DeviceContext, kind: str, test: bool, commit: bool, **asked: Any) -> Envelope:
@@ -37,7 +41,7 @@ def load_snippet(ctx: DeviceContext, kind: str, test: bool, commit: bool, **aske
             raise UsageError("nothing was given to set or remove")
         return str(getattr(snippets, kind)(ctx, **asked))
 
-    return load(ctx, source, test=test, commit=commit)
+    return load(ctx, source, ChangeOptions(test=test, commit=commit))
 
 
 def load_config(
@@ -74,9 +78,10 @@ def load_config(
             raise UsageError("give either filename or text")
         return text
 
-    times = {"commit_in": commit_in, "commit_at": commit_at, "revert_at": revert_at}
-    modes = {"test": test, "commit": commit, "debug": debug, "replace": replace, "save": save}
-    return load(ctx, source, revert_in=revert_in, verify=verify, **times, **modes)
+    options = ChangeOptions(
+        test, commit, replace, save, revert_in, verify, commit_in, commit_at, revert_at
+    )
+    return load(ctx, source, options, debug)
 
 
 def load_template(
@@ -114,20 +119,10 @@ def load_template(
 
     where = (template_name, template_source, context, defaults, template_engine, saltenv)
     digest = (template_hash, template_hash_name, skip_verify)
-    return load(
-        ctx,
-        lambda: sources.render(ctx, *where, *digest, **template_vars),
-        test=test,
-        commit=commit,
-        debug=debug,
-        replace=replace,
-        save=save,
-        verify=verify,
-        revert_in=revert_in,
-        commit_in=commit_in,
-        commit_at=commit_at,
-        revert_at=revert_at,
+    options = ChangeOptions(
+        test, commit, replace, save, revert_in, verify, commit_in, commit_at, revert_at
     )
+    return load(ctx, lambda: sources.render(ctx, *where, *digest, **template_vars), options, debug)
 
 
 def _in_driver(ctx: DeviceContext) -> bool:
@@ -142,7 +137,7 @@ def compare_config(ctx: DeviceContext) -> Any:
 
     if not (held := engine.staged(ctx)):
         return ctx.secrets.mask(ctx.napalm.compare_config()) if _in_driver(ctx) else ""
-    preview = engine.apply(ctx, [], test=True)
+    preview = change_envelope(ctx, engine.apply(ctx, [], ChangeOptions(test=True)))
     ctx.link.staged = held
     if not preview["result"]:
         raise DeviceError(preview["comment"])
@@ -160,9 +155,8 @@ def commit(
     from sproxy.changes import engine
 
     if engine.staged(ctx):
-        done = engine.apply(ctx, [], revert_in=revert_in, verify=verify, save=save)
-        done.pop("shares", None)
-        return {"out": None, **done}
+        options = ChangeOptions(revert_in=revert_in, verify=verify, save=save)
+        return {"out": None, **change_envelope(ctx, engine.apply(ctx, [], options))}
     if not _in_driver(ctx):
         return {"out": None, "result": False, "comment": _NOTHING_LOADED}
     if revert_in or verify or not save:
@@ -182,18 +176,18 @@ def rollback(ctx: DeviceContext) -> Envelope:
     """Take back the last change, in this job or a later one. With test=true, show the diff."""
     from sproxy.changes import settle
 
-    return settle.rollback(ctx)
+    return settled_envelope(ctx, settle.rollback(ctx))
 
 
 def confirm_commit(ctx: DeviceContext, jid: str | None = None) -> Envelope:
     """Keep a change that was made with revert_in. `jid` is its commit_id, and is optional."""
     from sproxy.changes import settle
 
-    return settle.confirm(ctx, jid)
+    return settled_envelope(ctx, settle.confirm(ctx, jid))
 
 
 def cancel_commit(ctx: DeviceContext, jid: str | None = None) -> Envelope:
     """Revert a change made with revert_in, or drop a scheduled one. `jid` is its commit_id."""
     from sproxy.changes import settle
 
-    return settle.cancel(ctx, jid)
+    return settled_envelope(ctx, settle.cancel(ctx, jid))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from sproxy.changes.options import ChangeOptions
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError
 from sproxy.core.files import safe_name, write_atomic
@@ -15,7 +16,7 @@ from sproxy.modules._net_changes import load
 
 
 def _read(ctx: DeviceContext, source: str | None) -> str:
-    from sproxy.changes.engine import read_config
+    from sproxy.changes.backends import read_config
 
     if source not in (None, "running", "startup"):
         raise DeviceError(f"source must be running or startup, not {source!r}")
@@ -61,7 +62,8 @@ def _edit(
     source: str | None,
     path: str | None,
     show_changes: bool,
-    **options: bool,
+    options: ChangeOptions,
+    debug: bool,
 ) -> Envelope:
     def edited() -> str:
         text = change(_read(ctx, source))
@@ -69,7 +71,7 @@ def _edit(
             _store(ctx, path, text)
         return text
 
-    envelope = load(ctx, edited, **options)
+    envelope = load(ctx, edited, options, debug)
     return envelope if show_changes or not envelope["result"] else envelope | {"diff": ""}
 
 
@@ -110,8 +112,8 @@ def replace_pattern(
     def change(text: str) -> str:
         return edits.replace_pattern(text, pattern, repl, count, flags, *absent, backslash_literal)
 
-    options = {"test": test, "replace": replace, "debug": debug, "commit": commit}
-    return _edit(ctx, change, source, path, show_changes, **options)
+    options = ChangeOptions(test=test, commit=commit, replace=replace)
+    return _edit(ctx, change, source, path, show_changes, options, debug)
 
 
 def blockreplace(
@@ -142,5 +144,5 @@ def blockreplace(
         absent = (append_if_not_found, prepend_if_not_found)
         return edits.blockreplace(text, marker_start, marker_end, content, *absent)
 
-    options = {"test": test, "replace": replace, "debug": debug, "commit": commit}
-    return _edit(ctx, change, source, path, show_changes, **options)
+    options = ChangeOptions(test=test, commit=commit, replace=replace)
+    return _edit(ctx, change, source, path, show_changes, options, debug)

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from sproxy.changes.backends import cli_backend
+from sproxy.changes.options import ChangeOptions
 from sproxy.context import DeviceContext
-from sproxy.core.errors import DeviceError, UsageError
+from sproxy.core.errors import DeviceError, Refused, UsageError
+from sproxy.states.envelope import change_envelope
 
 
 def send_config(
@@ -40,8 +43,8 @@ def send_config(
     text = sources.render(
         ctx, config_file, config_commands, context, defaults, template_engine, saltenv
     )
-    backend = engine.cli_backend(ctx)
-    if not backend.dialect.name and not (ctx.test or verify or revert_in):
+    backend = cli_backend(ctx)
+    if not ctx.platform.changes.needs_config and not (ctx.test or verify or revert_in):
         try:
             backend.read()
         except Unreadable as exc:
@@ -50,16 +53,8 @@ def send_config(
             ctx.notice(f"{ctx.name}: there is no diff and no undo: {exc}")
             return _send_blind(ctx, text, commit and backend.commits, save)
     commit = commit or not backend.commits
-    done = engine.apply(
-        ctx,
-        text,
-        test=test,
-        commit=commit,
-        save=save,
-        verify=verify,
-        revert_in=revert_in,
-        backend=backend,
-    )
+    options = ChangeOptions(test=test, commit=commit, save=save, revert_in=revert_in, verify=verify)
+    done = change_envelope(ctx, engine.apply(ctx, [text], options, backend))
     if ctx.test or not (done["result"] and commit) or "commit_id" in done:
         return done
     return ctx.secrets.mask("\n".join(backend.console.transcript)) if done["diff"] else ""
@@ -75,9 +70,7 @@ def _send_blind(ctx: DeviceContext, text: str, commit: bool, save: bool) -> str:
         try:
             reply = session.send_config_set([line], exit_config_mode=False)
             cause = refusal(line, reply.rpartition(line)[2].strip().rpartition("\n")[0])
-        except DeviceError as exc:
-            if "rejected" not in str(exc):
-                raise
+        except Refused as exc:
             cause = str(exc)
         if cause:
             left = "\n".join(lines[:at]) or "none"
@@ -94,13 +87,11 @@ def commit(ctx: DeviceContext) -> Any:
     """Commit what this job has sent with netmiko.send_config, on a platform that commits."""
     from sproxy.changes import engine
 
-    backend = engine.cli_backend(ctx)
+    backend = cli_backend(ctx)
     if not backend.commits:
         raise DeviceError("this platform has no commit: each line takes effect as it is sent")
     if engine.staged(ctx):
-        done = engine.apply(ctx, [], save=False, backend=backend)
-        done.pop("shares", None)
-        return done
+        return change_envelope(ctx, engine.apply(ctx, [], ChangeOptions(save=False), backend))
     if not ctx.netmiko.check_config_mode():
         raise DeviceError("this job has sent nothing to commit; use send_config with commit=true")
     return ctx.netmiko.commit()

@@ -127,7 +127,7 @@ def cli(
         else:
             output = next(iter(ctx.napalm.cli([command], **cli_kwargs or {}).values()))
         if isinstance(output, str):
-            judge([(command, output)])
+            judge([(command, output)], ctx.platform)
             if textfsm_parse or textfsm_template:
                 output = _parse(ctx, command, output, textfsm_template)
         outputs[command] = output
@@ -135,11 +135,9 @@ def cli(
 
 
 def _parse(ctx: DeviceContext, command: str, output: str, template: str | None) -> Any:
-    from sproxy.platforms.dialects import DEVICE_TYPES
-
-    platform = ctx.settings.device_type or DEVICE_TYPES.get(ctx.settings.driver, "")
     path = template and str(ctx.templates.find(template))
-    return structure(platform, command, output, {"use_textfsm": True, "textfsm_template": path})
+    options = {"use_textfsm": True, "textfsm_template": path}
+    return structure(ctx.platform, ctx.settings.device_type, command, output, options)
 
 
 @getter

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from sproxy.core.errors import DeviceError
-from sproxy.platforms.dialects import dialect_of
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
@@ -25,7 +24,8 @@ _HASH_TYPES = {
 
 
 def _platform(ctx: DeviceContext) -> str:
-    name = dialect_of(ctx.settings).name
+    """The platform, by the name of its first NAPALM driver."""
+    name = next((driver.name for driver in ctx.platform.drivers), "")
     if name not in _PLATFORMS:
         raise DeviceError(
             f"this function knows the config of {', '.join(_PLATFORMS)}; "

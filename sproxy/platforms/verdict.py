@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import filterfalse, islice
 
 from sproxy.core.errors import Rejected
+from sproxy.platforms.definition import UNDEFINED, Driver, Platform, compiled
 
 _REFUSAL = re.compile(
     r"""
@@ -34,33 +35,27 @@ _DENIED = re.compile(r"authoriz|permission|access denied", re.IGNORECASE)
 #: A refusal is short. Anything longer is an answer, however it begins.
 _LONGEST = 2000
 
-#: Commands that a driver tries and can do without: another spelling follows, or the feature is
-#: absent. Any other rejection fails the getter.
-_OPTIONAL = {
-    "ios": re.compile(
-        r"show (?:mac.address-table|ipv6 interface|env temperature|memory statistics|hosts"
-        r"|interface summary|vlan all-ports|vrf detail|run \| section username"
-        r"|ip vrf|vrf|interfaces transceiver|hw-module)"
-    ),
-    "nxos_ssh": re.compile(r"show (?:inventory \| json|ipv6 interface|hosts)"),
-    "eos": re.compile(r"show (?:ipv6 (?:bgp|interface)|environment|system environment)"),
-}
 
-
-def refusal(command: str, reply: str) -> str | None:
+def refusal(command: str, reply: str, platform: Platform = UNDEFINED) -> str | None:
     """The device's error message, if that is all that `reply` holds."""
     if len(reply) > _LONGEST + len(command):
         return None
     # Ten are enough to tell an echo and a refusal of eight lines from anything longer.
     lines = [*map(str.strip, islice(filterfalse(_PREAMBLE.fullmatch, reply.splitlines()), 10))]
     if lines and command.strip() and lines[0].endswith(command.strip()) and len(lines) > 1:
-        lines = lines if _REFUSAL.match(lines[0]) else lines[1:]
-    if lines and len(lines) <= 8 and _REFUSAL.match(lines[0]):
+        lines = lines if _refuses(lines[0], platform) else lines[1:]
+    if lines and len(lines) <= 8 and _refuses(lines[0], platform):
         return " ".join(lines)
     return None
 
 
-def judge(exchanges: Sequence[tuple[str, str]], driver: str | None = None) -> None:
+def _refuses(line: str, platform: Platform) -> bool:
+    return bool(_REFUSAL.match(line) or compiled(platform.terminal.rejections).match(line))
+
+
+def judge(
+    exchanges: Sequence[tuple[str, str]], platform: Platform, driver: Driver | None = None
+) -> None:
     """Raise `Rejected` unless these commands and replies amount to an answer.
 
     With `driver`, they are a getter's, which may try commands that it can do without. Of a
@@ -69,10 +64,11 @@ def judge(exchanges: Sequence[tuple[str, str]], driver: str | None = None) -> No
     refused = [
         Rejected(command, cause)
         for command, reply in exchanges
-        if (cause := refusal(command, reply)) is not None
+        if (cause := refusal(command, reply, platform)) is not None
     ]
     for error in refused:
         if driver is None or len(refused) == len(exchanges) or _DENIED.search(error.reply):
             raise error
-        if driver in _OPTIONAL and not _OPTIONAL[driver].match(error.command):
+        optional = driver.optional_commands
+        if optional is not None and not compiled(optional).match(error.command):
             raise error

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 
-VOLATILE = re.compile(
-    r"""
+from sproxy.platforms.definition import UNDEFINED, Platform, compiled
+
+#: These are dropped on every platform.
+_VOLATILE = r"""
       Building\ configuration.* | Current\ [Cc]onfiguration\ ?(?::.*|\.\.\.)
     | Using\ \d+\ out\ of\ \d+\ bytes.* | Uncompressed\ configuration\ from.*
     | Load\ for\ five\ secs.* | Time\ source\ is\ .* | No\ time\ source.* | ntp\ clock-period\ \d+
@@ -15,20 +17,24 @@ VOLATILE = re.compile(
                    |Startup.config\ (?:last|saved)|Generated\ |Finished\ |Commit\ ID\ ).*
     | !\ *Startup\ config\ saved\ at.* | :\ (?:Saved|Written\ by\ .*) | Cryptochecksum:.*
     | \#conf_file_ver=\d+ | \#\ \S+\ \d\d:\d\d:\d\d\ by\ RouterOS.*
-    """,
-    re.VERBOSE,
-)
+"""
 #: The mark that ends a banner, which is EOF where there is none; and the text after it.
 _BANNER = re.compile(r"banner [\w-]+(?: (\^C|[^\w\s])(.*))?")
 
 
-def steady(config: str) -> str:
+def volatile_lines(platform: Platform) -> re.Pattern[str]:
+    """A pattern that matches the whole of each such line."""
+    own = platform.config.volatile
+    return compiled(f"(?x:{_VOLATILE})|{own}" if own else f"(?x:{_VOLATILE})")
+
+
+def steady(config: str, platform: Platform = UNDEFINED) -> str:
     """Drop the lines that change by themselves, and what they leave behind at the top."""
-    kept, closing = [], ""
+    kept, closing, volatile = [], "", volatile_lines(platform)
     for line in config.replace("\r\n", "\n").split("\n"):
         if closing:  # a banner's text is the user's, whatever it looks like
             closing = "" if closing in line else closing
-        elif VOLATILE.fullmatch(line.rstrip()):
+        elif volatile.fullmatch(line.rstrip()):
             continue
         elif (banner := _BANNER.fullmatch(line)) and (banner[1] or "EOF") not in (banner[2] or ""):
             closing = banner[1] or "EOF"

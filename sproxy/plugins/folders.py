@@ -26,6 +26,7 @@ KINDS: Mapping[str, str] = MappingProxyType(
         "runners": "runner_dirs",
         "returners": "returner_dirs",
         "beacons": "beacons_dirs",
+        "platforms": "",
         "utils": "utils_dirs",
     }
 )

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from sproxy.context import Context
     from sproxy.core.device import Device
     from sproxy.jobs.plan import Runner
+    from sproxy.platforms.registry import Importers
     from sproxy.plugins.salt.ext_pillar import Source
     from sproxy.plugins.salt.files import Files
 
@@ -174,6 +175,21 @@ class Loader:
     def built_in(self, name: str) -> Any:
         """One of sproxy's own modules, even if a user's module has taken its name."""
         return installed.load(self._plugins.of("modules")[name][-1])
+
+    def platform_sources(self) -> list[Importers]:
+        """The platforms' definitions: users' files, then other packages', then sproxy's own."""
+        files = self.folders.extensions("platforms")
+        points = [point for group in self._points("platforms").values() for point in group]
+        return [
+            {stem: partial(self._platform_file, stem) for stem in files},
+            {p.name: partial(installed.load, p) for p in points if not installed.is_built_in(p)},
+            {p.name: partial(installed.load, p) for p in points if installed.is_built_in(p)},
+        ]
+
+    def _platform_file(self, stem: str) -> Any:
+        if fault := self.files.fault("platforms", stem):
+            raise ConfigError(self._ctx.secrets.mask(f"the platform {stem} did not load: {fault}"))
+        return self.files.module("platforms", stem)
 
     def external_pillar(self) -> list[Source]:
         """The sources that the config's `ext_pillar` names."""

@@ -8,6 +8,7 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from sproxy.changes.options import ChangeOptions
 from sproxy.changes.scheduled.store import STARTED, WAITING, Commit, Store
 from sproxy.core.errors import ConfigError, DeviceError, Skipped, in_doubt
 from sproxy.ipc.address import ServerError
@@ -15,6 +16,7 @@ from sproxy.jobs.execution import describe
 from sproxy.jobs.redaction import masked
 from sproxy.server.bus import SERVER_ID
 from sproxy.server.jobs import Busy
+from sproxy.states.envelope import change_envelope
 
 if TYPE_CHECKING:
     from sproxy.config.keys import Config
@@ -167,12 +169,13 @@ class Commits:
                 )
             if not self.store.move(commit.id, WAITING, STARTED):
                 raise Skipped("the commit was cancelled")
-            envelope = apply(
-                ctx, commit.texts, replace=commit.replace, save=commit.save,
-                revert_in=commit.revert_in, verify=commit.verify,
-            )  # fmt: skip
-            envelope.pop("shares", None)
-            return envelope
+            options = ChangeOptions(
+                replace=commit.replace,
+                save=commit.save,
+                revert_in=commit.revert_in,
+                verify=commit.verify,
+            )
+            return change_envelope(ctx, apply(ctx, commit.texts, options))
 
         vet = partial(confine, token_name=commit.token, device=commit.device)
         return self._server.jobs.submit(

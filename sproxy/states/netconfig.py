@@ -9,7 +9,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from sproxy.changes.options import ChangeOptions, intent_of, seconds
 from sproxy.context import DeviceContext
+from sproxy.core.data import line_diff
 from sproxy.core.errors import DeviceError, UsageError
 from sproxy.core.files import write_atomic
 from sproxy.plugins.function import Call, trait
@@ -43,26 +45,33 @@ def managed(
     **template_vars: Any,
 ) -> Candidate:
     """Load a template, with the arguments of `net.load_template`. Others are its variables."""
-    from sproxy.changes import request, sources
-    from sproxy.configtree.text import check_replacement
+    from sproxy.changes import sources
 
-    request.schedule(ctx, commit_in=commit_in, commit_at=commit_at, revert_at=revert_at)
-    if verify is not None:
-        request.check_of(ctx, verify)
     if not commit and (revert_in or verify):
         raise UsageError("revert_in and verify need a commit; remove `commit: false`")
     text = sources.render(
         ctx, template_name, template_source, context, defaults, template_engine, saltenv,
         template_hash, template_hash_name, skip_verify, **template_vars,
     )  # fmt: skip
-    if replace:
-        check_replacement(text)
-    timer = None if revert_in is None else f"{request.seconds(revert_in)}s"
-    options = {"replace": replace, "revert_in": timer, "verify": verify}
-    options |= {"commit_in": commit_in, "commit_at": commit_at}
-    chosen: dict[str, Any] = {key: value for key, value in options.items() if value}
-    chosen |= {key: False for key, value in (("commit", commit), ("save", save)) if not value}
-    return Candidate(lambda: Piece(text), chosen, debug)
+    # States share a commit only if their options are equal, so a time has one spelling.
+    timer = None if revert_in is None else f"{seconds(revert_in)}s"
+    options = ChangeOptions(
+        False,
+        commit,
+        replace,
+        save,
+        timer,
+        verify or None,
+        commit_in or None,
+        commit_at or None,
+        revert_at,
+    )
+    intent_of(ctx, [text], options)
+    if options.is_scheduled:
+        from sproxy.changes.scheduled.asking import vet
+
+        vet(ctx, commit_in, commit_at)
+    return Candidate(lambda: Piece(text), options, debug)
 
 
 def _converted(call: Call) -> Mapping[str, Any]:
@@ -122,7 +131,6 @@ def saved(
     create: bool = True,
 ) -> Outcome:
     """Keep a copy of the running or startup config in the file `name`, on this machine."""
-    from sproxy.changes.backends.base import text_diff
     from sproxy.checks.configs import read_whole
 
     path = Path(name).expanduser().resolve()
@@ -140,7 +148,7 @@ def saved(
         wanted = {"mode": None if bits is None else f"{bits:04o}", "user": user, "group": group}
         changes = {k: v for k, v in wanted.items() if v and (not before or v not in before[k])}
         if old != text:
-            diff = "New file" if old is None else text_diff(old, text, 1)
+            diff = "New file" if old is None else line_diff(old.splitlines(), text.splitlines(), 1)
             changes["diff"] = diff if show_changes else "(not shown)"
         if not changes:
             return outcome(True, f"{path} is up to date.", name=name)

@@ -10,8 +10,6 @@ from sproxy.context import DeviceContext
 from sproxy.core.errors import UsageError
 from sproxy.states.engine.candidate import Candidate, Piece, config_state
 
-#: On these, the getters are no guide: IOS lists its servers as peers too, and EOS lists no peers.
-_READ_AS_TEXT = ("ios", "eos", "nxos")
 _LINE = re.compile(r"^ntp (server|peer) (?:vrf \S+ )?(?:ip |ipv6 )?(\S+)", re.MULTILINE)
 
 
@@ -58,11 +56,11 @@ def _canonical(host: str) -> str:
 
 def _present(ctx: DeviceContext, kinds: list[str]) -> dict[str, list[tuple[str, str]]]:
     """The configured hosts of each kind, each with the line that removes it."""
-    from sproxy.changes import engine
-    from sproxy.platforms import dialects, snippets
+    from sproxy.changes.backends import read_config
+    from sproxy.platforms import snippets
 
-    if dialects.dialect_of(ctx.settings).name in _READ_AS_TEXT:
-        lines = list(_LINE.finditer(engine.read_config(ctx)))
+    if ctx.platform.getters.ntp_from_config:
+        lines = list(_LINE.finditer(read_config(ctx)))
         return {k: [(m[2], f"no {m[0]}") for m in lines if f"{m[1]}s" == k] for k in kinds}
     return {
         kind: [

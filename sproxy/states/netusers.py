@@ -19,7 +19,7 @@ def managed(ctx: DeviceContext, name: str, users: Any = None, defaults: Any = No
     Each has any of level, role, password (a hash) and sshkeys; what is not given is left alone.
     The account that sproxy logs in with, and Junos's root, are never removed.
     """
-    from sproxy.platforms import dialects, snippets
+    from sproxy.platforms import snippets
 
     if not (isinstance(users, dict | None) and isinstance(defaults, dict | None)):
         raise UsageError("users and defaults must be maps, from each name to its details")
@@ -30,11 +30,12 @@ def managed(ctx: DeviceContext, name: str, users: Any = None, defaults: Any = No
         if not (details and isinstance(details, dict)):
             raise UsageError(f"{user} must have a level, a role, a password or sshkeys")
     snippets.users(ctx, wanted)
-    kept = {ctx.settings.username}
-    if dialects.dialect_of(ctx.settings).name == "junos":
-        kept.add("root")
-        if "root" in wanted:
-            raise UsageError("Junos keeps root apart from its users; set it with netconfig.managed")
+    reserved = ctx.platform.meaning.reserved_users
+    kept = {ctx.settings.username, *reserved}
+    for user in wanted.keys() & set(reserved):
+        raise UsageError(
+            f"this platform keeps {user} apart from its users; set it with netconfig.managed"
+        )
 
     def build() -> Piece:
         present = ctx.call("users.config")["out"]

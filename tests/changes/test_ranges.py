@@ -4,7 +4,8 @@ import pytest
 
 from sproxy.configtree import tree
 from sproxy.configtree.abbreviations import sections
-from sproxy.platforms.dialects import EOS, IOS
+from sproxy.platforms.arista_eos import PLATFORM as EOS
+from sproxy.platforms.cisco_ios import PLATFORM as IOS
 from tests.configtree.test_computing import predicted
 
 TEXT = """vlan 10,30-32

@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from sproxy.changes.options import ChangeOptions
+
 pytestmark = pytest.mark.parametrize("driver", ["ios", "eos", "junos"])
 
 BAD = {"junos": "set system nonsense 1"}
@@ -53,7 +55,8 @@ def test_several_texts_are_one_commit(router, driver):
 
     r = router(driver)
     r.done(ntp(driver, 2))
-    shares = r.run(lambda ctx: apply(ctx, [ntp(driver, n) for n in (1, 2, 3)])).value["shares"]
+    texts = [ntp(driver, n) for n in (1, 2, 3)]
+    shares = r.run(lambda ctx: map(str, apply(ctx, texts, ChangeOptions()).shares)).value
     assert "192.0.2.1" in shares[0] and shares[1] == "" and "192.0.2.3" in shares[2]
     assert "192.0.2.1" not in shares[2] and r.record.commits == 2
 

@@ -9,9 +9,8 @@ import pytest
 
 from sproxy import Client
 from sproxy.checks.configs import cut_off, steady
-from sproxy.platforms.dialects import DEVICE_TYPES
 from sproxy.platforms.sanitize import sanitized
-from tests.conftest import SHARED
+from tests.conftest import SHARED, platform
 
 
 def test_only_a_real_change_touches_the_file(router, tmp_path):
@@ -118,9 +117,9 @@ def test_volatile_lines_go_wherever_they_stand():
 
 def test_junos_is_whole_when_its_braces_close():
     config = 'system {\n    message "a { b";\n    /* } */\n}\n'
-    assert cut_off(config, "juniper_junos") == ""
-    assert "braces" in cut_off(config[:-2], "juniper_junos")
-    assert "pager" in cut_off("vlan 1\n --More-- ", "cisco_nxos")
+    assert cut_off(config, platform("juniper_junos")) == ""
+    assert "braces" in cut_off(config[:-2], platform("juniper_junos"))
+    assert "pager" in cut_off("vlan 1\n --More-- ", platform("cisco_nxos"))
 
 
 @pytest.mark.parametrize(
@@ -194,10 +193,10 @@ def test_configs_recorded_from_real_devices_count_as_whole(driver):
     if not path.exists():
         pytest.skip("NAPALM's recordings are not beside this repository")
     config = steady(json.loads(path.read_text())["running"])
-    assert cut_off(config, DEVICE_TYPES[driver]) == ""
+    assert cut_off(config, platform(driver)) == ""
     assert not re.search(r"\$\d\$|Last c|Time:", sanitized(config))
     if driver != "nxos_ssh":
-        assert cut_off(config[: len(config) // 2], DEVICE_TYPES[driver])
+        assert cut_off(config[: len(config) // 2], platform(driver))
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from sproxy.checks.sections import differences, parse_routes, route_table
+from tests.conftest import platform
 
 FORMAT_1 = Path(__file__).parents[1] / "data" / "snapshots"
 SHUT = "interface GigabitEthernet0/1\n shutdown"
@@ -129,7 +130,7 @@ Gateway of last resort is 203.0.113.1 to network 0.0.0.0
 
 S*    0.0.0.0/0 [1/0] via 203.0.113.1
 """
-    assert route_table(parse_routes("cisco_ios", reply)) == {
+    assert route_table(parse_routes(platform("cisco_ios"), reply)) == {
         "192.0.2.0/24": "O via 198.51.100.2 GigabitEthernet0/1, "
         "O via 198.51.100.6 GigabitEthernet0/2",
         "RED/0.0.0.0/0": "S via 203.0.113.1",

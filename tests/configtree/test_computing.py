@@ -5,13 +5,16 @@ import random
 import pytest
 
 from sproxy.changes.backends.eos import session_commands
-from sproxy.config.settings import Settings
 from sproxy.configtree import remediation, tree
+from sproxy.configtree.diff import between
 from sproxy.configtree.predict import Prediction
-from sproxy.configtree.text import Refused, checked
+from sproxy.configtree.text import checked
 from sproxy.connections.readonly import is_read_only
-from sproxy.platforms.dialects import EOS, IOS, Dialect, dialect_of
-from tests.conftest import SHARED
+from sproxy.core.errors import Refused
+from sproxy.platforms.arista_eos import PLATFORM as EOS
+from sproxy.platforms.cisco_ios import PLATFORM as IOS
+from sproxy.platforms.definition import UNDEFINED
+from tests.conftest import SHARED, platform
 
 PIECES = (
     *("vlan {n}\n name v{m}", "no vlan {n}", "hostname r{n}", "snmp-server location room {n}"),
@@ -39,11 +42,15 @@ PIECES = (
 )
 
 
+def diff(old, new, dialect=IOS):
+    return str(between(old, new, dialect))
+
+
 def predicted(config, text, dialect=IOS):
     before = tree.parse(config, dialect)
     prediction = Prediction(before, dialect)
     prediction.type(checked(text, dialect))
-    return tree.diff(before, prediction.tree)
+    return diff(before, prediction.tree, dialect)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -60,11 +67,11 @@ def test_random_changes_are_never_missed_and_always_roll_back(router, seed):
             before, change = r.config, text()
             ctx.call("net.load_config", text=change, save=False)
             reached = tree.parse(r.config, IOS)
-            if r.config != before and tree.diff(tree.parse(before, IOS), reached):
+            if r.config != before and diff(tree.parse(before, IOS), reached):
                 ctx.call("net.rollback")
-                assert not tree.diff(tree.parse(before, IOS), tree.parse(r.config, IOS)), change
+                assert not diff(tree.parse(before, IOS), tree.parse(r.config, IOS)), change
             r.device.configure(change)
-            assert not tree.diff(reached, tree.parse(r.config, IOS)), change
+            assert not diff(reached, tree.parse(r.config, IOS)), change
 
     result = r.run(module)
     assert result.ok, result.error
@@ -87,13 +94,13 @@ def test_any_text_is_read_or_refused(seed):
     ]
     for _ in range(300):
         config, text = (" ".join(rng.choices(words, k=rng.randint(0, 25))) for _ in range(2))
-        dialect = rng.choice([IOS, EOS, Dialect()])
+        dialect = rng.choice([IOS, EOS, UNDEFINED])
         try:
             predicted(config, text, dialect)
             one, other = tree.parse(config, dialect), tree.parse(text, dialect)
         except Refused:
             continue
-        assert bool(remediation.commands(one, other, dialect)) == bool(tree.diff(one, other))
+        assert bool(remediation.commands(one, other, dialect)) == bool(diff(one, other, dialect))
 
 
 ACL = "ip access-list standard A\n 10 permit 192.0.2.1\n 20 deny any"
@@ -188,7 +195,7 @@ def test_recorded_configs(driver):
     paths = list(SHARED.glob(f"conformance/napalm/{driver}/*_config/*/show_running_config.t*"))
     if not paths:
         pytest.skip("NAPALM's recordings are absent")
-    dialect = dialect_of(Settings(proxytype="napalm", driver=driver, host="192.0.2.1"))
+    dialect = platform(driver)
     for config in (path.read_text() for path in paths):
         assert not predicted(config, config, dialect)
         for key, below in tree.parse(config, dialect).items():
@@ -209,7 +216,7 @@ def test_eos_takes_each_line_in_its_own_mode(text, sent):
 
 
 def test_a_config_of_set_lines():
-    dialect = dialect_of(Settings(proxytype="netmiko", device_type="vyos", host="192.0.2.1"))
+    dialect = platform("vyos")
     config = "set system ntp server a\nset system ntp server b\nset system host-name x"
     assert predicted(config, "delete system ntp\nset system ntp server a", dialect) == (
         "-set system ntp server b"
@@ -221,7 +228,7 @@ def test_a_config_of_set_lines():
 
 
 def test_the_order_of_terms_counts_in_set_lines():
-    dialect = dialect_of(Settings(proxytype="netmiko", device_type="juniper", host="192.0.2.1"))
+    dialect = platform("juniper")
     one, two = (f"set firewall filter F term {name} then accept" for name in "ab")
     config = f"{one}\n{two}"
     assert predicted(config, f"delete firewall filter F term a\n{one}", dialect)

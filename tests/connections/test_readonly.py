@@ -1,10 +1,18 @@
 """Which commands a dry run sends."""
 
+import functools
+
 import pytest
 
-from sproxy.connections.readonly import is_read_only
+from sproxy.connections import readonly
+from tests import conftest
 
 ROUTERS = ("", "ios", "cisco_xe", "eos", "nxos", "junos", "iosxr", "huawei", "extreme_exos")
+named = functools.cache(conftest.platform)
+
+
+def is_read_only(command, platform):
+    return readonly.is_read_only(command, named(platform))
 
 
 @pytest.mark.parametrize(

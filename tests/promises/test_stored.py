@@ -12,7 +12,6 @@ from sproxy import Client
 from sproxy.changes import history
 from sproxy.configtree import tree
 from sproxy.connections.transport.known_hosts import KnownHosts, UntrustedHost
-from sproxy.platforms.dialects import dialect_of
 
 DEVICES = {
     "r1": {"driver": "ios", "host": "192.0.2.1"},
@@ -40,8 +39,7 @@ def test_grains(client):
 @pytest.mark.parametrize("name", DEVICES)
 def test_rollback_records(client, name):
     def earlier(ctx):
-        dialect = dialect_of(ctx.settings)
-        return list(tree.render(history.earlier(ctx, tree.parse(AFTER[name], dialect))))
+        return list(tree.render(history.earlier(ctx, tree.parse(AFTER[name], ctx.platform))))
 
     result = client.run([name], earlier)[name]
     assert sorted(result.value or ()) == sorted(BEFORE.splitlines()), result.error

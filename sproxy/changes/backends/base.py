@@ -5,18 +5,17 @@ from __future__ import annotations
 import contextlib
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sproxy.changes import history
-from sproxy.changes.request import Change
-from sproxy.configtree import remediation
+from sproxy.changes.plan import ChangePlan, Intent
+from sproxy.configtree import device_diff, remediation
 from sproxy.configtree import tree as trees
-from sproxy.configtree.text import Line, Refused
-from sproxy.core.data import line_diff
-from sproxy.core.errors import DeviceError
-from sproxy.platforms.dialects import dialect_of
+from sproxy.configtree.diff import NO_DIFF, Diff, between
+from sproxy.configtree.parser import Line
+from sproxy.core.errors import DeviceError, Refused
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
@@ -25,23 +24,16 @@ if TYPE_CHECKING:
 _PASSES = 3
 
 
-@dataclass
-class Preview:
-    diff: str
-    #: Each text's part of the diff.
-    shares: list[str]
-
-
-@dataclass
+@dataclass(frozen=True)
 class Undone:
     """What undoing a change came to. Each part is a diff from the config before it."""
 
     #: What could not be taken back.
-    left: str = ""
+    left: Diff = NO_DIFF
     #: What was left alone, as the change does not reach it.
-    spared: str = ""
+    spared: Diff = NO_DIFF
     #: What was taken back although the change was not expected to make it.
-    unexpected: str = ""
+    unexpected: Diff = NO_DIFF
 
 
 class Backend(ABC):
@@ -52,7 +44,7 @@ class Backend(ABC):
 
     def __init__(self, ctx: DeviceContext) -> None:
         self.ctx, self.link = ctx, ctx.link
-        self.dialect = dialect_of(ctx.settings)
+        self.platform = ctx.platform
         self.began = time.monotonic()
         #: The running config before the change, where it is needed.
         self.before = ""
@@ -70,20 +62,30 @@ class Backend(ABC):
     def read(self, source: str = "running") -> str: ...
 
     @abstractmethod
-    def load(self, change: Change) -> Preview:
+    def plan(self, intent: Intent) -> ChangePlan:
         """Tell what the change would do. The running config stays as it is."""
 
     @abstractmethod
-    def commit(self, change: Change) -> None:
-        """Apply what was loaded. `Refused` is a definite no; after any other error, who knows."""
+    def commit(self, plan: ChangePlan) -> None:
+        """Apply the last plan. `Refused` is a definite no; after any other error, who knows."""
 
     @abstractmethod
     def discard(self) -> None:
         """Leave no candidate and no lock."""
 
     @abstractmethod
-    def rollback(self) -> tuple[str, str]:
+    def rollback(self) -> tuple[Diff, Diff]:
         """Take back the last change. Give the diff, and what could not be taken back."""
+
+    def planned(
+        self,
+        intent: Intent,
+        diff: Diff,
+        shares: Iterable[Diff],
+        commands: Iterable[Iterable[Line]] = (),
+    ) -> ChangePlan:
+        base = history.digest(self.before) if self.before else ""
+        return ChangePlan(intent, diff, tuple(shares), tuple(map(tuple, commands)), base)
 
     def no_timer(self) -> str:
         """Why the device cannot revert a change by itself, or "" if it can."""
@@ -107,18 +109,18 @@ class Backend(ABC):
         """Make the running config the startup config, where those are two things."""
         return
 
-    def drift(self) -> str:
+    def drift(self) -> Diff:
         """How the running config now differs from `before`."""
-        return text_diff(self.before, self.read())
+        return device_diff.of_texts(self.before, self.read())
 
     @abstractmethod
     def undo(self) -> Undone:
         """Go back to `before` after a failure."""
 
-    def remember(self, change: Change) -> None:
+    def remember(self, intent: Intent) -> None:
         """Note what a later job needs, to confirm the change or to roll it back."""
-        if change.provisional:
-            history.note(self.ctx, change, {})
+        if intent.provisional:
+            history.note(self.ctx, intent, {})
 
 
 class Indented(Backend):
@@ -131,40 +133,39 @@ class Indented(Backend):
         """Apply as many of these lines as the device will take."""
 
     def parsed(self, text: str) -> trees.Tree:
-        return trees.parse(text, self.dialect)
+        return trees.parse(text, self.platform)
 
-    def drift(self) -> str:
+    def diff(self, old: trees.Tree, new: trees.Tree) -> Diff:
+        return between(old, new, self.platform)
+
+    def drift(self) -> Diff:
         self.after = self.parsed(self.read())
-        return trees.diff(self.parsed(self.before), self.after)
+        return self.diff(self.parsed(self.before), self.after)
 
     def undo(self) -> Undone:
         wanted = self.parsed(self.before)
-        return Undone(trees.diff(wanted, self._restore(self.parsed(self.read()), lambda _: wanted)))
+        return Undone(self.diff(wanted, self._restore(self.parsed(self.read()), lambda _: wanted)))
 
     def _restore(self, now: trees.Tree, goal: Callable[[trees.Tree], trees.Tree]) -> trees.Tree:
         for attempt in range(_PASSES):
-            if not trees.diff(now, wanted := goal(now)):
+            if not self.diff(now, wanted := goal(now)):
                 break
-            self.send_back(remediation.commands(now, wanted, self.dialect, again=attempt == 1))
+            self.send_back(remediation.commands(now, wanted, self.platform, again=attempt == 1))
             now = self.parsed(self.read())
         return now
 
-    def remember(self, change: Change) -> None:
+    def remember(self, intent: Intent) -> None:
         after = self.after or self.parsed(self.read())
-        history.write(self.ctx, change, self.parsed(self.before), after)
+        history.write(self.ctx, intent, self.parsed(self.before), after)
 
-    def rollback(self) -> tuple[str, str]:
+    def rollback(self) -> tuple[Diff, Diff]:
         now = self.parsed(self.read())
         wanted = history.earlier(self.ctx, now)
         if self.link.dry_run:
-            return trees.diff(now, wanted), ""
+            return self.diff(now, wanted), NO_DIFF
         self.link.changing = "the rollback may be partly applied"
         reached = self._restore(now, lambda _: wanted)
-        return trees.diff(now, reached), trees.diff(wanted, reached)
-
-
-def text_diff(old: str, new: str, context: int = 3) -> str:
-    return line_diff(old.splitlines(), new.splitlines(), context)
+        return self.diff(now, reached), self.diff(wanted, reached)
 
 
 @contextlib.contextmanager

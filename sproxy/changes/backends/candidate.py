@@ -7,13 +7,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sproxy.changes import history
-from sproxy.changes.backends.base import Backend, Preview, Undone, silence_limit
-from sproxy.changes.request import Change, check_minutes
-from sproxy.configtree.shares import shares_of
-from sproxy.configtree.text import Refused, check_size, checked
-from sproxy.connections.drivers.api_patches import take_lock
-from sproxy.core.errors import DeviceError
+from sproxy.changes.backends.base import Backend, Undone, silence_limit
+from sproxy.changes.plan import ChangePlan, Intent
+from sproxy.configtree import device_diff
+from sproxy.configtree.diff import NO_DIFF, Diff
+from sproxy.configtree.text import check_size, checked
+from sproxy.core.errors import DeviceError, Refused
 from sproxy.platforms.volatile import steady
 
 #: The libraries' errors that carry the device's own no. Any other may be a broken session.
@@ -23,8 +22,6 @@ _REFUSALS = re.compile(
 )
 #: pyIOSXR ends the device's own errors with this, and then the whole request.
 _XR_REQUEST = "\nOriginal call was: "
-#: How many earlier configs Junos keeps.
-_KEPT = 49
 
 
 @contextlib.contextmanager
@@ -63,38 +60,41 @@ class Candidate(Backend):
         return self.ctx.napalm
 
     def read(self, source: str = "running") -> str:
-        text = steady(str(self.ctx.napalm.get_config(retrieve=source)[source]))
+        text = steady(str(self.ctx.napalm.get_config(retrieve=source)[source]), self.platform)
         if not text.strip():
             raise Refused(f"the device has no {source} config")
         return text
 
     def check(self, text: str) -> None:
         check_size(text)
-        if self.dialect.name:
-            checked(text, self.dialect)
+        if self.platform.driver(self.ctx.settings.driver).runs_text:
+            checked(text, self.platform)
 
-    def load(self, change: Change) -> Preview:
-        for text in change.texts:
+    def plan(self, intent: Intent) -> ChangePlan:
+        for text in intent.texts:
             self.check(text)
-        if change.timer or change.verify:
+        if intent.timer or intent.verify:
             self.before = self.read()
         self._loaded, diffs = self.driver, []
         with refusing("the config"):
-            for at, text in enumerate(change.texts):
-                if text.strip() or (change.replace and not at):
-                    self.fill(text, replace=change.replace and not at)
-                diffs.append(self.compare(change))
-        return Preview(diffs[-1], shares_of(diffs))
+            for at, text in enumerate(intent.texts):
+                if text.strip() or (intent.replace and not at):
+                    self.fill(text, replace=intent.replace and not at)
+                diffs.append(self.compare(intent))
+        return self.planned(intent, device_diff.read(diffs[-1]), device_diff.shares(diffs))
 
     def fill(self, text: str, replace: bool) -> None:
         load = self.driver.load_replace_candidate if replace else self.driver.load_merge_candidate
         load(config=text)
 
-    def compare(self, change: Change) -> str:
+    def compare(self, intent: Intent) -> str:
         return str(self.driver.compare_config() or "")
 
-    def commit(self, change: Change) -> None:
-        timer = {"revert_in": change.timer} if change.timer else {}
+    def commit(self, plan: ChangePlan) -> None:
+        self.commit_candidate(plan.intent.timer)
+
+    def commit_candidate(self, seconds: int = 0) -> None:
+        timer = {"revert_in": seconds} if seconds else {}
         with refusing("the commit"), silence_limit(self.link, bool(timer)):
             self.driver.commit_config(**timer)
         self._loaded, self.armed = None, bool(timer)
@@ -118,97 +118,7 @@ class Candidate(Backend):
         with refusing("the rollback"):
             self.driver.rollback()
 
-    def rollback(self) -> tuple[str, str]:
+    def rollback(self) -> tuple[Diff, Diff]:
         self.before = self.read()
         self.take_back()
-        return self.drift(), ""
-
-
-class Junos(Candidate):
-    @property
-    def driver(self) -> Any:
-        return self.ctx.napalm.sproxy_target
-
-    def read(self, source: str = "running") -> str:
-        """What is committed is also what the device starts with."""
-        return super().read("running" if source == "startup" else source).strip()
-
-    def check(self, text: str) -> None:
-        """NETCONF loads it as data, so no line can be a command."""
-        check_size(text)
-
-    def load(self, change: Change) -> Preview:
-        check_minutes(change.timer, 65535)
-        self._lock()
-        with self._past_warnings():
-            preview = super().load(change)
-        if preview.diff and not self.link.dry_run:
-            self.before = self.before or self.read()
-        return preview
-
-    def commit(self, change: Change) -> None:
-        with self._past_warnings():
-            super().commit(change)
-
-    @contextlib.contextmanager
-    def _past_warnings(self) -> Iterator[None]:
-        """PyEZ raises on a warning, though the device has loaded, or committed, all the same."""
-        driver = self.driver
-        chosen, driver.ignore_warning = driver.ignore_warning, True
-        try:
-            yield
-        finally:
-            driver.ignore_warning = chosen
-
-    def _lock(self) -> None:
-        """Somebody's uncommitted edits must be neither committed nor discarded with ours."""
-        driver = self.driver
-        if driver.config_private:
-            return
-        if not driver.lock_disable:
-            with refusing("the lock on its config"):
-                take_lock(driver)
-        elif driver.compare_config():
-            raise Refused("the candidate holds somebody's uncommitted changes")
-        self._loaded = driver
-
-    def no_timer(self) -> str:
-        return ""
-
-    def pending(self) -> bool:
-        return bool(self.driver.has_pending_commit())
-
-    def confirm(self) -> None:
-        self._lock()
-        self.commit(Change(()))
-
-    def cancel(self) -> None:
-        self._lock()
-        self._load_earlier(1)
-        self.commit(Change(()))
-
-    def remember(self, change: Change) -> None:
-        history.write_digest(self.ctx, change, self.before, self.read())
-
-    def rollback(self) -> tuple[str, str]:
-        """`rollback 1` is not always it: confirming, cancelling and reverting are commits too."""
-        self._lock()
-        wanted = history.read_digest(self.ctx, self.read())["digest"]
-        for number in range(1, _KEPT + 1):
-            self._load_earlier(number)
-            if history.digest(self.read("candidate")) == wanted:
-                break
-        else:
-            raise Refused("the device no longer keeps the config from before the last change")
-        diff = str(self.driver.compare_config())
-        if not self.link.dry_run:
-            self.link.changing = "the rollback may have been committed"
-            self.commit(Change(()))
-        return diff, ""
-
-    def _load_earlier(self, number: int) -> None:
-        self._loaded = self.driver
-        with refusing("the rollback"):
-            if self.driver.config_private and number == 1:
-                self.driver.device.rpc.open_configuration(private=True, ignore_warning=True)
-            self.driver.device.cu.rollback(rb_id=number, ignore_warning=True)
+        return self.drift(), NO_DIFF

@@ -7,22 +7,21 @@ import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from sproxy.changes.backends.base import Indented, Preview, Undone, silence_limit
+from sproxy.changes.backends.base import Indented, Undone, silence_limit
 from sproxy.changes.backends.console import Console, delimiter, is_known_remark
-from sproxy.changes.request import Change
+from sproxy.changes.plan import ChangePlan, Intent
 from sproxy.configtree import tree as trees
+from sproxy.configtree.diff import Diff, Operation
+from sproxy.configtree.parser import Line
 from sproxy.configtree.predict import Prediction
-from sproxy.configtree.scope import Reach, topic
-from sproxy.configtree.shares import beyond
-from sproxy.configtree.text import Line, Refused, checked
-from sproxy.core.errors import Rejected
+from sproxy.configtree.scope import Scope, topic
+from sproxy.configtree.text import checked
+from sproxy.core.errors import Refused, Rejected
+from sproxy.platforms.definition import compiled
 from sproxy.platforms.verdict import refusal
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
-
-#: IOS keeps these outside the running config, always or under VTP.
-_HIDDEN = re.compile(r"(?:no )?(snmp-server user|crypto key|key config-key|vtp \w+|vlan(?= \d))")
 
 
 class Unreadable(Refused):
@@ -31,7 +30,6 @@ class Unreadable(Refused):
 
 class Cli(Indented):
     has_candidate = False
-    _pieces: list[list[Line]]
     _console: Console | None = None
 
     def __init__(self, ctx: DeviceContext) -> None:
@@ -46,7 +44,7 @@ class Cli(Indented):
     @property
     def console(self) -> Console:
         if self._console is None or self._console.session is not self.ctx.netmiko.sproxy_target:
-            self._console = Console(self.ctx, self.dialect)
+            self._console = Console(self.ctx, self.platform)
         return self._console
 
     @cached_property
@@ -54,13 +52,18 @@ class Cli(Indented):
         """Whether typed lines wait for a commit."""
         from netmiko.base_connection import BaseConnection
 
+        if self.platform.changes.commit:
+            return True
         return type(self.console.session).commit is not BaseConnection.commit
 
     def open(self) -> None:
         self.link.netmiko()
 
     def read(self, source: str = "running") -> str:
-        command = {"running": self.dialect.running, "startup": self.dialect.startup}.get(source)
+        command = {
+            "running": self.platform.config.running,
+            "startup": self.platform.config.startup,
+        }.get(source)
         if not command:
             raise Refused(f"this device has no {source} config")
         try:
@@ -74,32 +77,32 @@ class Cli(Indented):
             raise Unreadable(f"cannot read the config: {command!r} gave {text.strip()!r}")
         return text
 
-    def load(self, change: Change) -> Preview:
-        if change.replace:
+    def plan(self, intent: Intent) -> ChangePlan:
+        if intent.replace:
             raise Refused("this platform has no way to replace its config; merge instead")
-        self._pieces = [checked(text, self.dialect) for text in change.texts]
-        for line in (line for lines in self._pieces for line in lines):
+        pieces = [checked(text, self.platform) for text in intent.texts]
+        for line in (line for lines in pieces for line in lines):
             if line.is_banner:
                 delimiter(line.body or "")
             elif "?" in line.text + (line.body or ""):
                 raise line.refused("holds '?', at which the command line would show its help")
         self.before = self.read()
         start = earlier = self.parsed(self.before)
-        prediction, shares = Prediction(start, self.dialect), []
-        for lines in self._pieces:
+        prediction, shares = Prediction(start, self.platform), []
+        for lines in pieces:
             prediction.type(lines)
-            shares.append(trees.diff(earlier, prediction.tree))
+            shares.append(self.diff(earlier, prediction.tree))
             earlier = trees.copy(prediction.tree)
-        return Preview(trees.diff(start, prediction.tree), shares)
+        return self.planned(intent, self.diff(start, prediction.tree), shares, pieces)
 
-    def begin(self, change: Change) -> None:
+    def begin(self, intent: Intent) -> None:
         self.console.enter()
 
-    def commit(self, change: Change) -> None:
-        self.begin(change)
+    def commit(self, plan: ChangePlan) -> None:
+        self.begin(plan.intent)
         console = self.console
         try:
-            for lines in self._pieces:
+            for lines in plan.commands:
                 self._typed.append([])
                 for line in lines:
                     self._type(line)
@@ -107,7 +110,7 @@ class Cli(Indented):
                     console.to_top()
         except Refused as exc:
             self._end(keep=False)
-            if self.commits and not self.dialect.discard:
+            if self.commits and not self.platform.changes.discard:
                 raise Refused(f"{exc}. The lines before it may still be in the candidate") from None
             raise
         with silence_limit(self.link, self.armed):
@@ -128,38 +131,38 @@ class Cli(Indented):
             remark = exc.reply
         if remark:
             self.remarks.append(f"Line {line.number}: {remark}")
-            negates = line.text.startswith((self.dialect.negation, "default "))
-            if not (negates or is_known_remark(remark) or _kind(line.text)):
+            negates = line.text.startswith((self.platform.meaning.negation, "default "))
+            if not (negates or is_known_remark(remark) or self._kind(line.text)):
                 self._doubtful.append((line, remark))
         # A timer may take a VLAN back before any config has shown it.
-        if (kind := _kind(line.text)) and not (kind == "vlan" and self.armed):
+        if (kind := self._kind(line.text)) and not (kind == "vlan" and self.armed):
             self._unseen.append(line.text)
 
     def _shows(self, line: Line, reply: str) -> bool:
         """Whether the config has the line just typed, whose reply only reads like a complaint."""
-        if self.dialect.name not in ("ios", "eos", "nxos") or refusal(line.text, reply):
+        prefix = self.platform.terminal.exec_prefix
+        if prefix is None or refusal(line.text, reply, self.platform):
             return False
-        command = "do " * (self.dialect.name == "ios") + self.dialect.running
+        command = prefix + self.platform.config.running
         try:
             with silence_limit(self.link, self.armed):
                 now = self.parsed(self.console.run(command))
         except Rejected:
             return False
-        without, with_it = Prediction(now, self.dialect), Prediction(now, self.dialect)
+        without, with_it = Prediction(now, self.platform), Prediction(now, self.platform)
         without.type(self._typed[-1][:-1])
         with_it.type(self._typed[-1])
         # That a section exists does not show that it was entered.
-        return bool(now) and not (with_it.entered or trees.diff(without.tree, with_it.tree))
+        return bool(now) and not (with_it.entered or self.diff(without.tree, with_it.tree))
 
     def _check_doubtful(self) -> None:
         """Devices have many ways to say no. One that left no trace in the config was that."""
         if not self._doubtful:
             return
         now = self.parsed(self.read())
-        rows = Reach(now, self._typed, self.dialect).expected.splitlines()
-        missing = [row[1:].lower().split() for row in rows if row.startswith("+")]
-        changes = trees.diff(self.parsed(self.before), now).splitlines()
-        added = {topic(row[1:]) for row in changes if row.startswith("+")}
+        expected = Scope(now, self._typed, self.platform).expected
+        missing = [row.lower().split() for row in expected.added]
+        added = set(map(topic, self.diff(self.parsed(self.before), now).added))
         for line, reply in self._doubtful:
             if topic(line.text) in added:  # it may be there, spelt otherwise
                 continue
@@ -169,16 +172,16 @@ class Cli(Indented):
             ):
                 raise line.refused(f"left no trace in the config, and the device said: {reply}")
 
-    def drift(self) -> str:
+    def drift(self) -> Diff:
         """A line that the config hides counts as a change: nothing shows that it was none."""
         diff = super().drift()
         if self._unseen:
-            shown = set(map(_kind, (*self.parsed(self.before), *(self.after or ()))))
-            self._unseen = [text for text in self._unseen if _kind(text) not in shown]
+            shown = set(map(self._kind, (*self.parsed(self.before), *(self.after or ()))))
+            self._unseen = [text for text in self._unseen if self._kind(text) not in shown]
         if self._unseen:
             self.remarks.append(
-                f"The config does not show {_kind(self._unseen[0])!r} lines: they may have been "
-                "there already, and net.rollback does not take them back."
+                f"The config does not show {self._kind(self._unseen[0])!r} lines: they may have "
+                "been there already, and net.rollback does not take them back."
             )
         return self._with_unseen(diff)
 
@@ -186,29 +189,37 @@ class Cli(Indented):
         if not self._typed:  # a replacement reaches everything
             return super().undo()
         before, now = self.parsed(self.before), self.parsed(self.read())
-        reach, observed = Reach(before, self._typed, self.dialect), trees.diff(before, now)
-        reach.note(observed)
-        reached = self._restore(now, reach.undone)
-        goal = reach.undone(reached)
+        scope, observed = Scope(before, self._typed, self.platform), self.diff(before, now)
+        scope.note(observed)
+        reached = self._restore(now, scope.undone)
+        goal = scope.undone(reached)
         return Undone(
-            self._with_unseen(trees.diff(goal, reached)),
-            trees.diff(before, goal),
-            beyond(f"{reach.expected}\n{trees.diff(before, reached)}", observed),
+            self._with_unseen(self.diff(goal, reached)),
+            self.diff(before, goal),
+            observed.without(scope.expected + self.diff(before, reached)),
         )
 
-    def _with_unseen(self, diff: str) -> str:
-        return "\n".join(filter(None, (diff, *(f"+{text}" for text in self._unseen))))
+    def _kind(self, text: str) -> str:
+        """The kind of a line that the config may hide, or ""."""
+        found = compiled(self.platform.config.hidden).match(text)
+        return found[1] if found else ""
+
+    def _with_unseen(self, diff: Diff) -> Diff:
+        return diff + Diff(tuple(Operation(True, (), text) for text in self._unseen))
 
     def _end(self, keep: bool) -> None:
         console = self.console
         if self.commits and keep:
             try:
-                console.session.commit()
-            except ValueError as exc:
+                if command := self.platform.changes.commit:
+                    console.run(command)
+                else:
+                    console.session.commit()
+            except (ValueError, Rejected) as exc:
                 self._end(keep=False)
                 raise Refused(f"the commit failed: {' '.join(str(exc).split())}") from None
-        elif self.commits and self.dialect.discard:
-            console.say(self.dialect.discard)
+        elif self.commits and self.platform.changes.discard:
+            console.say(self.platform.changes.discard)
         console.leave()
 
     def send_back(self, lines: list[Line]) -> None:
@@ -229,18 +240,13 @@ class Cli(Indented):
         """Nothing is sent before the commit."""
 
     def save(self) -> None:
-        if self.dialect.save:
-            reply = self.console.run(self.dialect.save)
+        if self.platform.changes.save:
+            reply = self.console.run(self.platform.changes.save)
             if re.search(r"error|failed|aborted", reply, re.IGNORECASE):
-                raise Rejected(self.dialect.save, " ".join(reply.split()))
+                raise Rejected(self.platform.changes.save, " ".join(reply.split()))
             return
         try:
             self.console.session.save_config()
         except NotImplementedError:
             if not self.commits:
                 self.remarks.append("netmiko cannot save the config on this platform.")
-
-
-def _kind(text: str) -> str:
-    found = _HIDDEN.match(text)
-    return found[1] if found else ""

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any
 
-from sproxy.configtree.text import EXIT, Line, Refused
-from sproxy.core.errors import Rejected
-from sproxy.platforms.dialects import Dialect
+from sproxy.configtree.parser import Line
+from sproxy.configtree.text import EXIT
+from sproxy.core.errors import Refused, Rejected
+from sproxy.platforms.definition import Platform, compiled
 from sproxy.platforms.verdict import refusal
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
 
-_MODE = re.compile(r"\(([^()]*)\) ?[#>]$")
 _PROMPT = r"[#>\]$]\s*$"
 #: In config mode silence is consent, and a reply that starts like this is not.
 _COMPLAINT = re.compile(
@@ -41,9 +41,9 @@ _DELIMITERS = "^~@%&*|`=+"
 class Console:
     """One CLI session. The link decides which, so a new console follows a new login."""
 
-    def __init__(self, ctx: DeviceContext, dialect: Dialect) -> None:
+    def __init__(self, ctx: DeviceContext, platform: Platform) -> None:
         self.session: Any = ctx.netmiko.sproxy_target
-        self._link, self._dialect = ctx.link, dialect
+        self._link, self._platform = ctx.link, platform
         self._prompt = ""
         #: What was typed in config mode, with the prompts and replies.
         self.transcript: list[str] = []
@@ -68,20 +68,24 @@ class Console:
 
     def run(self, command: str) -> str:
         reply = self.say(command)
-        if (cause := refusal(command, reply)) is not None:
+        if (cause := refusal(command, reply, self._platform)) is not None:
             raise Rejected(command, cause)
         return reply
 
     @property
     def _mode(self) -> str | None:
-        found = _MODE.search(self._prompt)
-        return found[1] if found else None
+        """The name of the mode, on a platform whose prompt shows one."""
+        found = compiled(self._platform.terminal.config_prompt).search(self._prompt)
+        return found[1] if found and found.groups() else None
+
+    @property
+    def _in_config_mode(self) -> bool:
+        return compiled(self._platform.terminal.config_prompt).search(self._prompt) is not None
 
     def enter(self, command: str = "") -> None:
-        if command := command or self._dialect.enter:
+        if command := command or self._platform.changes.enter:
             reply = self.say(command)
-            entered = self._mode is not None or (self._dialect.flat and self._prompt.endswith("#"))
-            if not entered:
+            if not self._in_config_mode:
                 raise Refused(f"the device refused {command!r}: {' '.join(reply.split())}")
         else:
             self.session.config_mode()
@@ -89,10 +93,10 @@ class Console:
         self._top, self._modes = self._mode, {}
 
     def leave(self) -> None:
-        if not self._dialect.leave:
+        if not self._platform.changes.leave:
             self.session.exit_config_mode()
-        elif self._mode is not None:
-            self.say(self._dialect.leave)
+        elif self._in_config_mode:
+            self.say(self._platform.changes.leave)
 
     def to_top(self) -> None:
         self._climb(self._top)
@@ -103,7 +107,7 @@ class Console:
             if mode is None or self._mode in (mode, self._top, None):
                 return
             try:  # a VLAN, for one, is made only as its section is left
-                self._judged(self._dialect.up, self.say(self._dialect.up))
+                self._judged(self._platform.changes.up, self.say(self._platform.changes.up))
             except Rejected as exc:
                 raise Refused(
                     f"the section that ends at line {self._last} was rejected: {exc.reply}"
@@ -144,16 +148,16 @@ class Console:
     def _judged(self, text: str, reply: str) -> str:
         said = [row.strip() for row in reply.splitlines() if row.strip(" ^-")]
         said = [row for row in said if not re.fullmatch(r"\[edit.*\]|\{\w+(:\d+)?\}.*", row)]
-        if text.startswith(self._dialect.negation) and _ABSENT.search(reply):
+        if text.startswith(self._platform.meaning.negation) and _ABSENT.search(reply):
             return ""
         complaints = [row for row in said if _COMPLAINT.match(row) and not _REMARK.match(row)]
-        if cause := refusal(text, reply) or " ".join(complaints):
+        if cause := refusal(text, reply, self._platform) or " ".join(complaints):
             raise Rejected(text, cause)
         return " ".join(said)
 
     def _banner(self, command: str, body: str) -> str:
         """The text is typed only once the device asks for it: otherwise it would be commands."""
-        if self._dialect.banners == "eof":
+        if self._platform.config.banners == "eof":
             first, rest = command, f"{body}\nEOF"
         else:
             mark = delimiter(body)

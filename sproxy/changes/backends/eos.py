@@ -11,12 +11,14 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from sproxy.changes.backends.base import Indented, Preview, silence_limit
+from sproxy.changes.backends.base import Indented, silence_limit
 from sproxy.changes.backends.candidate import refusing
-from sproxy.changes.request import Change
-from sproxy.configtree.shares import shares_of
-from sproxy.configtree.text import EXIT, Line, Refused, checked
+from sproxy.changes.plan import ChangePlan, Intent
+from sproxy.configtree import device_diff
+from sproxy.configtree.parser import Line
+from sproxy.configtree.text import EXIT, checked
 from sproxy.connections.drivers import api_patches
+from sproxy.core.errors import Refused
 
 _PREFIX = "sproxy_"
 
@@ -37,24 +39,24 @@ class Eos(Indented):
             raise Refused(f"this device has no {source} config")
         return self._run(f"show {source}-config")
 
-    def load(self, change: Change) -> Preview:
-        if change.timer >= 24 * 3600:
+    def plan(self, intent: Intent) -> ChangePlan:
+        if intent.timer >= 24 * 3600:
             raise Refused("this device's timer takes less than 24 hours; change revert_in")
-        pieces = [checked(text, self.dialect) for text in change.texts]
+        pieces = [checked(text, self.platform) for text in intent.texts]
         self.before = self.read()
         if not self.driver.lock_disable:
             with refusing("a new session, as another is open"):
                 api_patches.take_lock(self.driver)
-        self._session, diffs = _PREFIX + change.id, []
+        self._session, diffs = _PREFIX + intent.id, []
         for at, lines in enumerate(pieces):
-            self._fill(lines, clean=change.replace and not at)
+            self._fill(lines, clean=intent.replace and not at)
             rows = self._run(f"show session-config named {self._session} diffs").splitlines()
             diffs.append("\n".join(rows[2:]).strip("\n"))
-        return Preview(diffs[-1], shares_of(diffs))
+        return self.planned(intent, device_diff.read(diffs[-1]), device_diff.shares(diffs), pieces)
 
     def _fill(self, lines: list[Line], clean: bool = False) -> None:
         enter = f"configure session {self._session}"
-        steps = [(text, None) for text in (enter, *["rollback clean-config"] * clean)]
+        steps = [(enter, None), ("rollback clean-config", None)] if clean else [(enter, None)]
         commands, origins = zip(*steps, *session_commands(lines, enter), strict=True)
         try:
             with refusing("the config"):
@@ -66,8 +68,11 @@ class Eos(Indented):
                 raise origin.refused(f"was rejected: {found[3]}") from None
             raise
 
-    def commit(self, change: Change) -> None:
-        timer = time.strftime(" timer %H:%M:%S", time.gmtime(change.timer)) * bool(change.timer)
+    def commit(self, plan: ChangePlan) -> None:
+        self._commit(plan.intent.timer)
+
+    def _commit(self, seconds: int = 0) -> None:
+        timer = time.strftime(" timer %H:%M:%S", time.gmtime(seconds)) if seconds else ""
         with silence_limit(self.link, bool(timer)):
             self._run(f"configure session {self._session} commit{timer}")
         self._session, self.armed = "", bool(timer)
@@ -82,11 +87,10 @@ class Eos(Indented):
             self._session = ""
 
     def send_back(self, lines: list[Line]) -> None:
-        change = Change(())
-        self._session = _PREFIX + change.id
+        self._session = _PREFIX + Intent().id
         try:
             self._fill(lines)
-            self.commit(change)
+            self._commit()
         except Refused as exc:  # reading the config back shows what this leaves
             self.remarks.append(str(exc))
         self.discard()

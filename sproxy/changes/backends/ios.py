@@ -7,12 +7,12 @@ import hashlib
 import re
 from typing import Any
 
-from sproxy.changes.backends.base import Preview, silence_limit
+from sproxy.changes.backends.base import silence_limit
 from sproxy.changes.backends.cli import Cli
-from sproxy.changes.request import Change, check_minutes
-from sproxy.configtree import tree as trees
-from sproxy.configtree.text import Refused, checked
-from sproxy.core.errors import DeviceError
+from sproxy.changes.options import check_minutes
+from sproxy.changes.plan import ChangePlan, Intent
+from sproxy.configtree.text import checked
+from sproxy.core.errors import DeviceError, Refused
 
 _ARCHIVE = "an archive (`archive`, with a `path`)"
 _HAS_ARCHIVE = re.compile(r"^archive\s*\n(?: .*\n)*? path ", re.MULTILINE)
@@ -43,11 +43,11 @@ class Ios(Cli):
         if "No Rollback Confirmed Change" in reply or self.pending():
             raise Refused(f"the device refused {command!r}: {' '.join(reply.split())}")
 
-    def load(self, change: Change) -> Preview:
-        check_minutes(change.timer, 120)
-        if not change.replace:
-            return super().load(change)
-        lines = [line for text in change.texts for line in checked(text, self.dialect)]
+    def plan(self, intent: Intent) -> ChangePlan:
+        check_minutes(intent.timer, 120)
+        if not intent.replace:
+            return super().plan(intent)
+        lines = [line for text in intent.texts for line in checked(text, self.platform)]
         # In a file, only this character delimits a banner.
         rows = (
             " " * line.indent + line.text + ("" if line.body is None else f" \x03{line.body}\x03")
@@ -63,22 +63,23 @@ class Ios(Cli):
         }
         if missing := [what for what, there in needs.items() if not there]:
             raise Refused(f"a replace needs {' and '.join(missing)}; add that, or merge instead")
-        diff = trees.diff(running, self.parsed(self._replacement))
-        return Preview(diff, [diff] * len(change.texts))
+        diff = self.diff(running, self.parsed(self._replacement))
+        return self.planned(intent, diff, [diff] * len(intent.texts), [lines])
 
-    def begin(self, change: Change) -> None:
-        timer = f"configure terminal revert timer {change.timer // 60}" if change.timer else ""
+    def begin(self, intent: Intent) -> None:
+        timer = f"configure terminal revert timer {intent.timer // 60}" if intent.timer else ""
         self.console.enter(timer)
         self.armed = bool(timer)
 
-    def commit(self, change: Change) -> None:
-        if not change.replace:
-            super().commit(change)
+    def commit(self, plan: ChangePlan) -> None:
+        intent = plan.intent
+        if not intent.replace:
+            super().commit(plan)
             return
-        self._upload(f"sproxy-{change.id}.cfg")
+        self._upload(f"sproxy-{intent.id}.cfg")
         if self.link.stopping is not None:
             raise Refused("the replacement was not applied")
-        timer = f" timer {change.timer // 60}" if change.timer else ""
+        timer = f" timer {intent.timer // 60}" if intent.timer else ""
         with silence_limit(self.link, bool(timer)):
             reply = self.console.say(
                 f"configure replace {self._file} force revert trigger error{timer}"

@@ -6,35 +6,37 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 from sproxy.changes import history
-from sproxy.changes.backends.base import Preview, Undone, text_diff
+from sproxy.changes.backends.base import Undone
 from sproxy.changes.backends.candidate import Candidate, refusing
-from sproxy.changes.request import Change
+from sproxy.changes.plan import ChangePlan, Intent
+from sproxy.configtree import device_diff
 from sproxy.configtree import tree as trees
-from sproxy.configtree.text import Refused
+from sproxy.configtree.diff import NO_DIFF, Diff, between
 from sproxy.connections.drivers.xr_patches import in_config_mode, no_second_commit
+from sproxy.core.errors import Refused
 from sproxy.platforms.verdict import refusal
 
 
 class _Xr(Candidate):
     """The device's rollback undoes its last commit, whoever made it, and is a commit itself."""
 
-    def load(self, change: Change) -> Preview:
-        preview = super().load(change)
-        if preview.diff and not self.link.dry_run:
+    def plan(self, intent: Intent) -> ChangePlan:
+        plan = super().plan(intent)
+        if plan.diff and not self.link.dry_run:
             self.before = self.read()
-        return preview
+        return plan
 
     def undo(self) -> Undone:
         history.forget(self.ctx)
         return super().undo()
 
-    def remember(self, change: Change) -> None:
+    def remember(self, intent: Intent) -> None:
         after = self.read()
         history.write_digest(
-            self.ctx, change, self.before, after, diff=text_diff(after, self.before)
+            self.ctx, intent, self.before, after, diff=str(device_diff.of_texts(after, self.before))
         )
 
-    def rollback(self) -> tuple[str, str]:
+    def rollback(self) -> tuple[Diff, Diff]:
         self.before = self.read()
         record = history.read_digest(self.ctx, self.before)
         if not self.link.dry_run:
@@ -42,8 +44,8 @@ class _Xr(Candidate):
             self.take_back()
             if history.digest(now := self.read()) != record["digest"]:
                 self.remarks.append("The device's last commit was not this change, and is undone.")
-                return text_diff(self.before, now), record["diff"]
-        return record["diff"], ""
+                return device_diff.of_texts(self.before, now), device_diff.read(record["diff"])
+        return device_diff.read(record["diff"]), NO_DIFF
 
 
 class XrNetconf(_Xr):
@@ -70,19 +72,20 @@ class Xr(_Xr):
         if any(row.lstrip().startswith("%") and refusal("", row) for row in reply.splitlines()):
             raise Refused(f"the device rejected the config: {' '.join(reply.split())}")
 
-    def compare(self, change: Change) -> str:
-        if not change.replace:  # the driver's diff of the same two runs the last lines together
-            return text_diff(self.read(), self.read("candidate"))
-        if diff := super().compare(change):
+    def compare(self, intent: Intent) -> str:
+        if not intent.replace:  # the driver's diff of the same two runs the last lines together
+            return str(device_diff.of_texts(self.read(), self.read("candidate")))
+        if diff := super().compare(intent):
             return diff
         # The device's diff of a replace can miss that a set or a policy is gone.
         texts = self.read(), in_config_mode(self.driver.device, "show configuration")
-        return trees.diff(*(trees.parse(text, self.dialect) for text in texts))
+        running, candidate = (trees.parse(text, self.platform) for text in texts)
+        return str(between(running, candidate, self.platform))
 
-    def commit(self, change: Change) -> None:
+    def commit(self, plan: ChangePlan) -> None:
         error = Refused("another session has committed meanwhile; run the change again")
         with no_second_commit(self.driver.device, error):
-            super().commit(change)
+            super().commit(plan)
 
     def take_back(self) -> None:
         """The driver's request starts by unlocking, and ends by locking."""

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import secrets
 import time
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
-from sproxy.changes import engine, request
+from sproxy.changes import engine
+from sproxy.changes.options import ChangeOptions, seconds
+from sproxy.changes.result import ChangeResult, not_begun
 from sproxy.changes.scheduled.store import WAITING, Commit, Store
 from sproxy.changes.scheduled.times import due_time, shown
-from sproxy.configtree.text import Refused
+from sproxy.core.errors import Refused
 from sproxy.ipc import wire
 from sproxy.ipc.address import ServerError
 from sproxy.platforms.sanitize import sanitized
@@ -45,49 +48,46 @@ def vet(ctx: DeviceContext, commit_in: object, commit_at: object, test: bool = F
     return due
 
 
-def schedule(
-    ctx: DeviceContext, text: Any, commit_in: object, commit_at: object, **options: Any
-) -> engine.Envelope:
-    """Preview the change as `engine.apply` would, and store it if it has a diff."""
-    name = "commit_at" if commit_in is None else "commit_in"
-    test = options.pop("test") or ctx.test
-    texts = [text] if isinstance(text, str) else list(text)
-    whole = "\n".join([*texts, options["verify"] or ""])
+def schedule(ctx: DeviceContext, texts: Sequence[str], options: ChangeOptions) -> ChangeResult:
+    """Preview the change, and store it if it has a diff."""
+    name = "commit_at" if options.commit_in is None else "commit_in"
+    test = options.test or ctx.test
+    whole = "\n".join([*texts, options.verify or ""])
     try:
-        if not options["commit"] or (engine.staged(ctx) and not options["replace"]):
+        if not options.commit or (engine.staged(ctx) and not options.replace):
             raise Refused(f"{name} cannot be combined with commit=False")
         if sanitized(whole) != whole or ctx.secrets.found_in(whole):
             raise Refused(
                 f"{name} is refused, as the change holds a password, key or community, which "
                 "would be stored on disk; commit that part now"
             )
-        due = vet(ctx, commit_in, commit_at, test)
+        due = vet(ctx, options.commit_in, options.commit_at, test)
     except Refused as exc:
-        return engine.failed(ctx, engine.blank(), exc)
-    preview = engine.apply(ctx, text, test=True, **options)
-    if test or not preview["result"]:
+        return not_begun(ctx, exc)
+    preview = engine.apply(ctx, texts, replace(options, test=True, commit_in=None, commit_at=None))
+    if test or not preview.ok:
         return preview
-    if preview["already_configured"]:
-        return preview | {"comment": "Already configured."}
-    timer = options["revert_in"] and f"{request.seconds(options['revert_in'])}s"
+    if not preview.diff:
+        return replace(preview, notes=("Already configured.",))
+    timer = options.revert_in and f"{seconds(options.revert_in)}s"
     commit = Commit(
-        secrets.token_hex(6), ctx.name, address_of(ctx), due, texts, bool(options["replace"]),
-        bool(options["save"]), timer, options["verify"], ctx.config.timeout,
+        secrets.token_hex(6), ctx.name, address_of(ctx), due, list(texts), options.replace,
+        options.save, timer, options.verify, ctx.config.timeout,
         ctx.confine is not None, getattr(ctx.confine, "token_name", ""),
     )  # fmt: skip
     try:
         _ask(ctx, name, due, commit=asdict(commit))
     except Refused as exc:
         Store(ctx.config).cancel(ctx.name, commit.id, False)  # only the answer may have been lost
-        return engine.failed(ctx, engine.blank(), exc)
+        return not_begun(ctx, exc)
     comment = (
         f"Nothing is changed yet. The commit is scheduled for {shown(due)}; "
         f"cancel it with net.cancel_commit {commit.id}"
     )
-    return preview | {"comment": comment, "commit_id": commit.id, "commit_at": shown(due)}
+    return replace(preview, notes=(comment,), commit_id=commit.id, commit_at=shown(due))
 
 
-def cancel(ctx: DeviceContext, id: str | None) -> engine.Envelope | None:
+def cancel(ctx: DeviceContext, id: str | None) -> ChangeResult | None:
     """None if no such commit was scheduled. It needs neither the device nor a running server."""
     if ctx.config.folder is None or ctx.config.stand_ins is not None:
         return None
@@ -107,4 +107,6 @@ def cancel(ctx: DeviceContext, id: str | None) -> engine.Envelope | None:
         else f"The scheduled commit {each} can no longer be cancelled: its state is {state!r}."
         for each, state in found.items()
     ]
-    return {"out": None, "result": set(found.values()) == {WAITING}, "comment": "\n".join(lines)}
+    if set(found.values()) == {WAITING}:
+        return ChangeResult(notes=tuple(lines))
+    return ChangeResult(error=Refused("\n".join(lines)))

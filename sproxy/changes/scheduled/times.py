@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from datetime import datetime, timedelta
 
-from sproxy.changes import request
-from sproxy.configtree.text import Refused
+from sproxy.changes.options import seconds
+from sproxy.core.errors import Refused
 
 MAX_DAYS = 366
 _CLOCK = re.compile(r"(\d\d?)(?::(\d\d))?(?::(\d\d))? *([ap]m)?", re.IGNORECASE)
@@ -19,7 +19,7 @@ def due_time(commit_in: object, commit_at: object, now: float) -> float:
         due = _moment(str(commit_at).strip(), now)
     else:
         try:
-            due = now + request.seconds(commit_in)
+            due = now + seconds(commit_in)
         except Refused as exc:
             raise Refused(str(exc).replace("revert_in", "commit_in", 1)) from None
     if due <= now:

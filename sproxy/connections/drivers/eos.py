@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from sproxy.connections import readonly
 from sproxy.connections.drivers import api_patches
 from sproxy.core.errors import DeviceError, DryRun
+from sproxy.platforms import arista_eos
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
@@ -112,7 +113,7 @@ class _Eapi:
                 inside = not session[2]
             elif line in ("end", "abort") and inside:
                 inside = False
-            elif readonly.is_read_only(line, "eos") or _PROBES.fullmatch(line):
+            elif readonly.is_read_only(line, arista_eos.PLATFORM) or _PROBES.fullmatch(line):
                 continue
             elif not inside or (line != "rollback clean-config" and _escapes(line)):
                 raise readonly.refuse(repr(line))

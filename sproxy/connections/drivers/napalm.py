@@ -12,23 +12,31 @@ from typing import TYPE_CHECKING, Any
 from sproxy.connections.guard import Watched, WatchedDriver
 from sproxy.connections.terminal import login
 from sproxy.core.errors import DeviceError, suggest
-from sproxy.platforms.dialects import DEVICE_TYPES
 
 if TYPE_CHECKING:
     from sproxy.config.settings import Settings
     from sproxy.connections.link import Link
     from sproxy.connections.transport.stream import Stream
+    from sproxy.platforms.definition import Driver
+    from sproxy.platforms.registry import Platforms
 
-_TUNED = ("ios", "nxos_ssh")
-_DRIVERS = {"cisco_ios": "ios", "cisco_xe": "ios", "cisco_nxos": "nxos_ssh"}
+#: The ends of netmiko's device types that do not use SSH.
+_NOT_SSH = ("_telnet", "_serial")
+
+
+def own_setup(link: Link, device_type: str) -> tuple[str, ...] | None:
+    """The commands that prepare a session, if sproxy does that itself and not netmiko."""
+    if device_type.endswith(_NOT_SSH):
+        return None
+    return link.loop.ctx.platforms.by_device_type(device_type).terminal.setup
 
 
 def driver_name(link: Link) -> str:
     """The device's driver. A netmiko device has one too, where NAPALM reads its CLI."""
     settings = link.settings
     name = settings.driver if settings.proxytype == "napalm" else ""
-    if settings.proxytype == "netmiko":
-        name = _DRIVERS.get(settings.device_type, "")
+    if settings.proxytype == "netmiko" and not settings.device_type.endswith(_NOT_SSH):
+        name = link.platform.cli_driver
     if not name:
         raise DeviceError(
             f"this function needs a NAPALM driver, and the device's proxytype is "
@@ -55,7 +63,7 @@ def preload(driver: str) -> None:
 def _head_start(link: Link, device_type: str) -> Callable[[], Stream] | None:
     """Begin the login now, so that the network's delays overlap the import of the libraries."""
     transport = link.settings.optional_args.get("transport", "ssh")
-    if device_type not in login.SETUP or transport != "ssh" or login.is_stock(link):
+    if own_setup(link, device_type) is None or transport != "ssh" or login.is_stock(link):
         return None
     if link.loop.ctx.config.login_rate:  # an import would bunch up logins that were spaced out
         return None
@@ -74,10 +82,11 @@ def _cli(link: Link, device_type: str, keywords: Mapping[str, Any]) -> Any:
 
 def open_driver(link: Link) -> WatchedDriver:
     name = driver_name(link)
-    if name in _TUNED:
-        _head_start(link, DEVICE_TYPES[name])
+    on_cli = name == link.platform.cli_driver
+    if on_cli:
+        _head_start(link, link.platform.name)
     link.load_ssh()
-    kind = link.load(f"napalm.{name}", lambda: _driver_class(name))
+    kind = link.load(f"napalm.{name}", lambda: _driver_class(name, link.loop.ctx.platforms))
     settings = link.settings
     driver = kind(
         f"[{settings.host}]" if name == "junos" and ":" in settings.host else settings.host,
@@ -98,7 +107,7 @@ def open_driver(link: Link) -> WatchedDriver:
     options = settings.optional_args
     driver._netmiko_open = netmiko_open
     driver._netmiko_close = lambda: None
-    if name in _TUNED:
+    if on_cli:
         driver.open()
         link.on_close(driver.close)
         link.on_cut(lambda: _retire(driver))
@@ -115,7 +124,7 @@ def _retire(driver: Any) -> None:
     driver._netmiko_open = None
 
 
-def _driver_class(name: str) -> Any:
+def _driver_class(name: str, platforms: Platforms) -> Any:
     from sproxy.connections.drivers.napalm_patches import driver_class
 
     try:
@@ -123,9 +132,8 @@ def _driver_class(name: str) -> Any:
     except Exception as exc:
         if type(exc).__name__ != "ModuleImportError":
             raise
-        hint = (
-            suggest(name, DEVICE_TYPES) or f"; if it is a community driver, install napalm-{name}"
-        )
+        known = [driver.name for platform in platforms.all() for driver in platform.drivers]
+        hint = suggest(name, known) or f"; if it is a community driver, install napalm-{name}"
         raise DeviceError(f"NAPALM has no driver {name!r}{hint}") from None
 
 
@@ -137,16 +145,16 @@ def open_netmiko(link: Link) -> Watched:
             session.enable()
     elif settings.proxytype != "napalm":
         raise DeviceError(f"this function needs netmiko, not proxytype {settings.proxytype}")
-    elif settings.driver in _TUNED or settings.optional_args.get("transport") == "ssh":
+    elif link.driver.transport == "cli" or settings.optional_args.get("transport") == "ssh":
         session = link.napalm().sproxy_target._netmiko_device
     else:
         session = _cli_beside_api(link)
     return Watched(link, session)
 
 
-def beside_api(settings: Settings) -> Settings:
+def beside_api(settings: Settings, driver: Driver) -> Settings:
     """The settings for SSH. The device's `port` is its API's, except where that is SSH itself."""
-    same = settings.driver not in ("eos", "nxos") and settings.port != 830
+    same = driver.transport != "https" and settings.port != 830
     port = settings.extra.get("ssh_port") or (settings.port if same else None)
     return replace(settings, port=port and int(port))
 
@@ -154,10 +162,10 @@ def beside_api(settings: Settings) -> Settings:
 def _cli_beside_api(link: Link) -> Any:
     """A CLI session on a device whose driver speaks NETCONF or HTTPS."""
     settings = link.settings
-    device_type = settings.device_type or DEVICE_TYPES.get(settings.driver)
+    device_type = settings.device_type or link.platform.name
     if not device_type:
         raise DeviceError(f"set `device_type` to netmiko's name for {settings.driver!r} devices")
-    link.settings = beside_api(settings)
+    link.settings = beside_api(settings, link.driver)
     try:
         session = _cli(link, device_type, {})
     finally:

@@ -16,6 +16,7 @@ from sproxy.connections.transport.asyncssh_patches import asyncssh
 from sproxy.connections.transport.stream import Stream
 from sproxy.core.errors import DeviceError, DryRun
 from sproxy.core.text import decode_wire
+from sproxy.platforms import juniper_junos
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
@@ -175,7 +176,9 @@ class Channel:
     def _guard(self, request: Element) -> None:
         name, inner = _name(request), [_name(child) for child in request]
         if name == "command":
-            readonly.check_command(name if inner else (request.text or "").strip(), "junos")
+            readonly.check_command(
+                name if inner else (request.text or "").strip(), juniper_junos.PLATFORM
+            )
         elif name == "commit-configuration" and inner == ["check"]:
             self._check_no_timer()
         elif name in ("load-configuration", "discard-changes") or _edits_candidate(request):

@@ -22,11 +22,12 @@ from netmiko.ssh_dispatcher import CLASS_MAPPER
 
 from sproxy.connections import readonly
 from sproxy.connections.drivers import stock
+from sproxy.connections.drivers.napalm import own_setup
 from sproxy.connections.drivers.textfsm import structure
 from sproxy.connections.terminal import login
 from sproxy.connections.terminal.prompts import cleaned, promptlike
 from sproxy.connections.terminal.shell import NoPrompt, Shell, one_line
-from sproxy.core.errors import AuthFailed, DeviceError, Rejected, suggest
+from sproxy.core.errors import AuthFailed, DeviceError, Refused, Rejected, suggest
 from sproxy.platforms.verdict import refusal
 
 if TYPE_CHECKING:
@@ -63,6 +64,8 @@ class Carried(BaseConnection):
     """What every platform gains, whichever transport carries it."""
 
     link: Link
+    #: The commands that prepare the session, if sproxy does that and not netmiko.
+    setup: tuple[str, ...] | None = None
     #: Everything that it sends passes the dry-run guard.
     sproxy_guarded = True
     shell: Shell | None = None
@@ -99,8 +102,8 @@ class Carried(BaseConnection):
         self.shell = Shell(stream, self.RETURN)
 
     def _try_session_preparation(self, force_data: bool = True) -> None:
-        if self.shell is not None and self.device_type in login.SETUP:
-            self.shell = login.prepare(self.link, self._stream, self.device_type)
+        if self.shell is not None and self.setup is not None:
+            self.shell = login.prepare(self.link, self._stream, self.setup)
             self.base_prompt = self.shell.prompt[:-1][:16]
             self.ansi_escape_codes = True
         else:
@@ -135,7 +138,7 @@ class Carried(BaseConnection):
             if self.preparing:
                 readonly.check_preparation(line)
             elif not self.secret or line != self.secret:
-                readonly.check_command(line, self.device_type)
+                readonly.check_command(line, self.link.platform)
         self._typed = rest
 
     def read_channel(self) -> str:
@@ -178,7 +181,7 @@ class Carried(BaseConnection):
         if self.check_enable_mode():
             return ""
         self.link.phase = "entering enable mode"
-        if self.shell is None or cmd != "enable" or self.device_type not in login.SETUP:
+        if self.shell is None or cmd != "enable" or self.setup is None:
             try:
                 with self.trusted():
                     return super().enable(cmd, pattern, *args, **kwargs)
@@ -258,7 +261,7 @@ class Carried(BaseConnection):
         return reply
 
     def _only_shows(self, command: str) -> bool:
-        return bool(_SHOW.match(command)) and readonly.is_read_only(command, self.device_type)
+        return bool(_SHOW.match(command)) and readonly.is_read_only(command, self.link.platform)
 
     def send_config_set(self, config_commands: Any = None, **kwargs: Any) -> str:
         """Stop at the first rejected line, where netmiko would send the rest."""
@@ -271,7 +274,7 @@ class Carried(BaseConnection):
         try:
             return super().send_config_set(lines, **kwargs)
         except netmiko.ConfigInvalidException as exc:
-            raise DeviceError(f"the device rejected a config line: {exc}") from None
+            raise Refused(f"the device rejected a config line: {exc}") from None
 
     @contextlib.contextmanager
     def _sending(self, command: str) -> Iterator[None]:
@@ -297,9 +300,9 @@ class Carried(BaseConnection):
         self.link.exchanges.append((command, reply))
         if not any(key.startswith("use_") and wanted for key, wanted in parsing.items()):
             return reply
-        if (cause := refusal(command, reply)) is not None:
+        if (cause := refusal(command, reply, self.link.platform)) is not None:
             raise Rejected(command, cause)
-        return structure(self.device_type, command, reply, parsing)
+        return structure(self.link.platform, self.device_type, command, reply, parsing)
 
 
 @functools.cache
@@ -314,6 +317,9 @@ def connect(
     pending: Callable[[], Stream] | None = None,
 ) -> Carried:
     """Open a session. `pending` is a terminal that was opened while netmiko was imported."""
+    setup = own_setup(link, device_type)
+    if device_type not in CLASS_MAPPER and device_type == link.platform.name:
+        device_type = link.platform.names.netmiko
     if device_type not in CLASS_MAPPER:
         hint = suggest(device_type, CLASS_MAPPER)
         raise DeviceError(f"netmiko has no device_type {device_type!r}{hint}")
@@ -337,7 +343,7 @@ def connect(
     except (TypeError, ValueError) as exc:
         raise DeviceError(f"netmiko refuses the device's settings: {exc}") from None
     link.on_cut(lambda: logging.getLogger("netmiko").removeFilter(connection._secrets_filter))
-    connection.link, connection._pending = link, pending
+    connection.link, connection._pending, connection.setup = link, pending, setup
     connection.stock = login.is_stock(link) or connection.protocol != "ssh"
     try:
         connection._open()
@@ -346,7 +352,7 @@ def connect(
         cause = " ".join(str(exc).split("Things you might")[0].split())
         raise DeviceError(f"the session did not start as {device_type} does: {cause}") from None
     connection.preparing = False
-    if connection.stock or device_type not in login.SETUP:
+    if connection.stock or connection.setup is None:
         link.on_close(lambda: _goodbye(connection))
     return connection
 

@@ -9,6 +9,7 @@ from sproxy.connections import readonly
 from sproxy.connections.drivers import api_patches
 from sproxy.connections.drivers.eos import parse_json, record_data
 from sproxy.connections.transport.https import Https
+from sproxy.platforms import cisco_nxos
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
@@ -21,7 +22,7 @@ def carry(link: Link, driver: Any) -> None:
         commands = [call["params"]["cmd"] for call in json.loads(payload)]
         with link.noting_failure():
             for command in commands if link.dry_run else ():
-                readonly.check_command(command, "nxos")
+                readonly.check_command(command, cisco_nxos.PLATFORM)
             link.record("".join(f"> {command}\n" for command in commands))
             text = https.post("/ins", payload, f"waiting for the reply to {commands[-1]!r}")
             replies = parse_json(text, "NX-API")

@@ -111,7 +111,7 @@ def netmiko_client(connection: Carried, client: paramiko.SSHClient) -> paramiko.
 def logged_in_client(link: Link) -> paramiko.SSHClient:
     """A further login, for the helpers of a library whose own session is not the CLI."""
     check_login(link)
-    endpoint = prepared(link, beside_api(link.settings))
+    endpoint = prepared(link, beside_api(link.settings, link.driver))
     client = _checked(link, endpoint, paramiko.SSHClient())
     link.on_close(client.close)
     try:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sproxy.core.errors import DeviceError
+from sproxy.platforms.definition import Platform
 
 _INDEXING = threading.Lock()  # or each device in flight would compile the index
 
@@ -22,10 +23,14 @@ class Unparsed(DeviceError):
         self.value = {"result": False, "status": "failed", "comment": message, "raw": raw}
 
 
-def structure(device_type: str, command: str, reply: str, options: Mapping[str, Any]) -> Any:
+def structure(
+    platform: Platform, device_type: str, command: str, reply: str, options: Mapping[str, Any]
+) -> Any:
     """Parse with the parser that netmiko's keywords choose. The result is never a string."""
+    device_type = device_type or platform.name
     if options.get("use_textfsm"):
-        return _table(device_type, command, reply, options.get("textfsm_template"))
+        names = [re.sub("_(telnet|ssh|serial)$", "", device_type), *platform.names.templates]
+        return _table(names, command, reply, options.get("textfsm_template"))
     from netmiko.utilities import structured_data_converter
 
     parsed = structured_data_converter(
@@ -37,15 +42,15 @@ def structure(device_type: str, command: str, reply: str, options: Mapping[str, 
 
 
 def _table(
-    device_type: str, command: str, reply: str, template: str | None
+    names: list[str], command: str, reply: str, template: str | None
 ) -> list[dict[str, Any]]:
     import textfsm
     from textfsm import clitable
 
-    paths = [Path(template).expanduser()] if template else _templates(device_type, command)
+    paths = [Path(template).expanduser()] if template else _templates(names, command)
     if not paths:
         raise Unparsed(
-            f"no TextFSM template reads {command!r} on {device_type}; "
+            f"no TextFSM template reads {command!r} on {names[0]}; "
             "pass textfsm_template, or leave out use_textfsm",
             reply,
         )
@@ -70,14 +75,13 @@ def _table(
     raise Unparsed(f"{paths[0].name} does not recognise the reply to {command!r}", reply)
 
 
-def _templates(device_type: str, command: str) -> list[Path]:
+def _templates(names: list[str], command: str) -> list[Path]:
     from netmiko.utilities import get_template_dir
 
     folder = get_template_dir()
-    platform = re.sub("_(telnet|ssh|serial)$", "", device_type)
     with _INDEXING:
         index = _index(folder, Path(folder, "index").stat().st_mtime_ns)
-    for name in (platform, *["cisco_ios"] * (platform == "cisco_xe")):
+    for name in names:
         if row := index.GetRowMatch({"Platform": name, "Command": command}):
             return [Path(folder, file) for file in index.index[row]["Template"].split(":")]
     return []

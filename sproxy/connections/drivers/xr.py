@@ -11,6 +11,7 @@ from netmiko.base_connection import BaseConnection
 from sproxy.connections import readonly
 from sproxy.connections.drivers import api_patches, netmiko
 from sproxy.core.errors import DeviceError
+from sproxy.platforms import cisco_iosxr
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
@@ -70,6 +71,6 @@ def _guard(text: str) -> None:
             for part in operation:
                 for line in "".join(part.itertext()).splitlines():
                     if part.tag != "Configuration" or readonly.starts_as(line, _ESCAPES):
-                        readonly.check_command(line, "iosxr")
+                        readonly.check_command(line, cisco_iosxr.PLATFORM)
         elif operation.tag not in ("Lock", "Unlock", "Clear") and operation.tag[:3] != "Get":
             raise readonly.refuse(f"the XML request <{operation.tag}>")

@@ -12,9 +12,6 @@ if TYPE_CHECKING:
     from sproxy.connections.link import Link
 
 SIZE = (511, 1000)
-_CISCO = ("terminal length 0", "terminal width 511")
-#: The commands that prepare a session, by netmiko's device type.
-SETUP = dict.fromkeys(("cisco_ios", "cisco_xe", "cisco_nxos"), _CISCO)
 #: Keywords that only paramiko can honour. A device that sets one uses the stock transport.
 _STOCK_KEYWORDS = (
     "pkey",
@@ -43,8 +40,8 @@ def begin_stream(link: Link, size: tuple[int, int] = SIZE) -> Callable[[], Strea
     return link.begin(work())
 
 
-def prepare(link: Link, stream: Stream, device_type: str) -> Shell:
+def prepare(link: Link, stream: Stream, setup: tuple[str, ...]) -> Shell:
     link.phase = "waiting for the first prompt"
     shell = Shell(stream)
-    shell.login(SETUP[device_type])
+    shell.login(setup)
     return shell

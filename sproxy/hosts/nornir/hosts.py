@@ -9,7 +9,6 @@ from nornir.core.inventory import ConnectionOptions, Group, Groups, ParentGroups
 
 from sproxy.core.data import deep_merge
 from sproxy.inventory.grains import UnknownGrain
-from sproxy.platforms.dialects import DEVICE_TYPES
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
@@ -25,14 +24,15 @@ def host_arguments(ctx: DeviceContext, groups: Groups) -> dict[str, Any]:
     if settings.key_file:
         netmiko["use_keys"] = True
     timeout = {"timeout": int(settings.timeout)} if settings.timeout else {}
-    device_type = settings.device_type or DEVICE_TYPES.get(settings.driver)
+    device_type = settings.device_type or ctx.platform.name or None
     options = {"netmiko": ConnectionOptions(platform=device_type, extras=netmiko | timeout)}
     if settings.proxytype == "netmiko":
         options["netmiko"].extras = netmiko | timeout | settings.optional_args
     elif settings.proxytype == "napalm":
         extras = {"optional_args": deep_merge(settings.optional_args), **timeout}
         options["napalm"] = ConnectionOptions(extras=extras)
-        over_api = settings.driver in ("eos", "nxos") or settings.port == 830
+        over_https = ctx.platform.driver(settings.driver).transport == "https"
+        over_api = over_https or settings.port == 830
         if over_api and settings.optional_args.get("transport") != "ssh":
             options["netmiko"].port = int(settings.extra.get("ssh_port") or 22)
     return {

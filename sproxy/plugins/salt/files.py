@@ -72,14 +72,18 @@ class Files:
     def names_of(self, kind: str, stem: str) -> tuple[str, ...]:
         try:
             names = source.claimed_names(self._text(self._folders.extensions(kind)[stem]), stem)
-            return names or (self.first.importer.module(f"{PREFIX}{kind}.{stem}").__virtualname__,)
+            return names or (self.module(kind, stem).__virtualname__,)
         except (Exception, SystemExit):  # reported when the module is called
             return (stem,)
+
+    def module(self, kind: str, stem: str) -> ModuleType:
+        """The first copy of a file, which has no device."""
+        return self.first.importer.module(f"{PREFIX}{kind}.{stem}")
 
     def fault(self, kind: str, stem: str) -> str | None:
         """Why a file does not import, if it does not. A helper in a package has a dotted name."""
         try:
-            self.first.importer.module(f"{PREFIX}{kind}.{stem}")
+            self.module(kind, stem)
         except (Exception, SystemExit) as exc:
             return explain(exc, self._folders.entries(kind)[stem.partition(".")[0]])
         return None

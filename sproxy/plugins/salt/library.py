@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from sproxy.config.yamlio import load_yaml
 from sproxy.core.errors import ConfigError, DeviceError, DryRun, UsageError
+from sproxy.platforms.definition import UNDEFINED
 from sproxy.plugins.salt.utils import DictUpdate
 from sproxy.templates.filters import plain
 from sproxy.templates.rendering import load_json
@@ -110,7 +111,7 @@ def _extract(
     _check_saltenv(ctx, saltenv)
     options = {"use_textfsm": True, "textfsm_template": str(ctx.templates.find(template_path))}
     try:
-        rows = structure("", "textfsm.extract", raw_text, options)
+        rows = structure(UNDEFINED, "", "textfsm.extract", raw_text, options)
     except DeviceError as exc:
         return {"result": False, "comment": str(exc), "out": None}
     return {"result": True, "comment": "", "out": rows}

@@ -5,12 +5,14 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from sproxy.changes.options import ChangeOptions
 from sproxy.core.drift import DIFF_HEADING
 from sproxy.plugins.function import trait
 from sproxy.states.engine.model import Outcome, outcome
+from sproxy.states.envelope import change_envelope
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
@@ -34,15 +36,14 @@ class Candidate:
 
     #: Gives the text, when the state's turn comes.
     build: Callable[[], Piece]
-    #: The engine's options that differ from their defaults.
-    options: Mapping[str, Any] = field(default_factory=dict)
+    options: ChangeOptions = field(default_factory=ChangeOptions)
     debug: bool = False
     #: Matches config text that would alter what `build` reads from the device.
     reads: str = ""
 
     def follows(self, first: Candidate, pieces: Sequence[Piece]) -> bool:
         """Whether sharing a commit with these pieces ends as it would if it ran after them."""
-        if self.options != first.options or self.options.get("replace"):
+        if self.options != first.options or self.options.replace:
             return False
         stale = f"(?im){self.reads}|{_SWEEPING}"
         return not (self.reads and any(re.search(stale, piece.text) for piece in pieces))
@@ -65,32 +66,25 @@ def commit(
 ) -> list[Outcome]:
     """Commit the pieces as one, and give each its own outcome."""
     from sproxy.changes.engine import apply
+    from sproxy.changes.result import ChangeResult
+    from sproxy.configtree.diff import NO_DIFF
 
-    options = candidates[0].options
+    options = replace(candidates[0].options, test=test)
     texts = [piece.text for piece in pieces if piece.text.strip()]
-    envelope: dict[str, Any] = {"result": True, "already_configured": True, "diff": ""}
-    if texts:
-        envelope = apply(ctx, texts if len(texts) > 1 else texts[0], test=test, **options)
-    if envelope["result"] is False:
-        return failures(envelope, len(pieces))
-    shares = iter(_shares(envelope, len(texts)))
+    result = apply(ctx, texts, options) if texts else ChangeResult()
+    if not result.ok:
+        return failures(change_envelope(ctx, result), len(pieces))
+    # A change that no piece accounts for is the first one's.
+    divided = len(texts) > 1 and result.diff and any(result.shares)
+    shares = iter(result.shares if divided else [result.diff])
     found = []
     for candidate, piece in zip(candidates, pieces, strict=True):
-        diff = next(shares) if piece.text.strip() else ""
-        share = {**envelope, "diff": diff, "already_configured": not diff}
-        if len(texts) == 1 and piece.text.strip():
-            share["already_configured"] = envelope["already_configured"]
-        if envelope.get("diff_kind") == "observed" and diff != envelope["diff"]:
-            share["diff_kind"] = "computed"  # only the whole is read back
-        share["loaded_config"] = piece.text if candidate.debug else ""
-        found.append(from_envelope(share, test, options.get("commit", True), piece.changes))
+        share = replace(result, diff=next(shares, NO_DIFF) if piece.text.strip() else NO_DIFF)
+        if result.diff_kind == "observed" and share.diff != result.diff:
+            share = replace(share, diff_kind="computed")  # only the whole is read back
+        envelope = change_envelope(ctx, share, piece.text if candidate.debug else "")
+        found.append(from_envelope(envelope, test, options.commit, piece.changes))
     return found
-
-
-def _shares(envelope: Mapping[str, Any], count: int) -> list[str]:
-    """Each piece's part of the diff. A change that no piece accounts for is the first one's."""
-    shares: list[str] = envelope.get("shares") or []
-    return shares if any(shares) else [envelope["diff"] or "", *[""] * count]
 
 
 def failures(envelope: Mapping[str, Any], count: int) -> list[Outcome]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from sproxy.changes.options import ChangeOptions
 from sproxy.core.data import MISSING, lookup
 from sproxy.core.drift import state_changed
 from sproxy.core.errors import DeviceError, in_doubt
@@ -156,8 +157,8 @@ class Executor:
             raise DeviceError(f"{hook.name} must return config text or None")
         if text is None:
             return None
-        options = {"replace": switch(low, "replace", False), "revert_in": low.get("revert_in")}
-        return Candidate(lambda: Piece(text), {k: v for k, v in options.items() if v})
+        replace, revert_in = switch(low, "replace", False), low.get("revert_in") or None
+        return Candidate(lambda: Piece(text), ChangeOptions(replace=replace, revert_in=revert_in))
 
     def _neighbours(self, index: int) -> Iterator[Step]:
         """The states right after this one that may run at once with it."""

@@ -12,8 +12,7 @@ import yaml
 from sproxy import Client
 from sproxy.changes.scheduled.store import Commit, Store
 from sproxy.changes.scheduled.times import due_time
-from sproxy.configtree.text import Refused
-from sproxy.core.errors import ConfigError
+from sproxy.core.errors import ConfigError, Refused
 from tests.server.conftest import until
 from tests.server.test_api import Api
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-import secrets
 import shlex
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from sproxy.changes.plan import Intent
 from sproxy.config.arguments import parse_words
-from sproxy.configtree.text import Refused
+from sproxy.core.errors import Refused
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
@@ -19,17 +20,39 @@ if TYPE_CHECKING:
 _DURATION = re.compile(r"(?:(\d{1,6})h)?(?:(\d{1,6})m)?(?:(\d{1,6})s)?")
 
 
-@dataclass
-class Change:
-    texts: tuple[str, ...]
+@dataclass(frozen=True)
+class ChangeOptions:
+    """The arguments that every function which changes config takes, as the user gave them."""
+
+    test: bool = False
+    commit: bool = True
     replace: bool = False
     save: bool = True
-    #: Seconds until the device takes the change back by itself, or 0.
-    timer: int = 0
-    #: Whether the change is left for a later `confirm_commit`.
-    provisional: bool = False
-    verify: Call | None = None
-    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    revert_in: str | None = None
+    verify: str | None = None
+    commit_in: str | None = None
+    commit_at: str | None = None
+    revert_at: str | None = None
+
+    @property
+    def is_scheduled(self) -> bool:
+        return (self.commit_in, self.commit_at) != (None, None) and self.revert_at is None
+
+
+def intent_of(ctx: DeviceContext, texts: Sequence[str], options: ChangeOptions) -> Intent:
+    """Check the options, and refuse any that cannot work."""
+    if options.revert_at is not None:
+        raise Refused("revert_at is refused, as only the device's timer is sure; use revert_in")
+    timer = 0 if options.revert_in is None else seconds(options.revert_in)
+    check = None if options.verify is None else _check_of(ctx, options.verify)
+    if not options.commit and (timer or check):
+        raise Refused("revert_in and verify need a commit; give them to net.commit")
+    if options.replace:
+        from sproxy.configtree.text import check_replacement
+
+        check_replacement("\n".join(texts))
+    provisional = bool(timer) and check is None
+    return Intent(tuple(texts), options.replace, options.save, timer, provisional, check)
 
 
 def seconds(value: object) -> int:
@@ -58,24 +81,7 @@ def default_timer(ctx: DeviceContext) -> int:
     return min(math.ceil(ctx.link.timeout / 60), 120) * 60
 
 
-def scheduler() -> Any:
-    """The module that hands a commit to the server. It builds on this one, so it loads late."""
-    from sproxy.changes.scheduled import asking
-
-    return asking
-
-
-def schedule(
-    ctx: DeviceContext, commit_in: object = None, commit_at: object = None, revert_at: object = None
-) -> None:
-    """Refuse the options that need something to act later, if nothing would."""
-    if revert_at is not None:
-        raise Refused("revert_at is refused, as only the device's timer is sure; use revert_in")
-    if commit_in is not None or commit_at is not None:
-        scheduler().vet(ctx, commit_in, commit_at)
-
-
-def check_of(ctx: DeviceContext, verify: str) -> Call:
+def _check_of(ctx: DeviceContext, verify: str) -> Call:
     """Read `verify`: a function and its arguments, as on the command line."""
     try:
         name, *words = shlex.split(verify)

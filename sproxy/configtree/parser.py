@@ -1,0 +1,148 @@
+"""The one reader of config text. It takes indentation, braces and `set` lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from sproxy.core.errors import Refused
+from sproxy.platforms.definition import Platform, compiled
+from sproxy.platforms.volatile import volatile_lines
+
+MAX_DEPTH = 32
+
+_BANNER = re.compile(r"banner +(?:config-save|exec|incoming|login|motd|prompt-timeout|slip-ppp)\b")
+#: FRRouting's banner is an ordinary line.
+_ONE_LINE_BANNER = re.compile(r"(?:line|file|default)\b|$")
+_OPENS_BRACES = re.compile(r"^[^\s!#].* \{[ \t\r]*$", re.MULTILINE)
+_BLOCK_COMMENT = re.compile(r"^[ \t]*/\*.*?(?:\*/|\Z)", re.MULTILINE | re.DOTALL)
+_VALUE_LIST = re.compile(r"([^\[]*) \[ (.*) \]")
+_VALUE = re.compile(r'"(?:[^"\\]|\\.)*"|\S+')
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    number: int
+    indent: int
+    text: str
+    #: What a banner says, or the rest of a block. `text` is then only the command.
+    body: str | None = None
+
+    @property
+    def is_banner(self) -> bool:
+        return self.body is not None and self.text.startswith("banner ")
+
+    def refused(self, why: str) -> Refused:
+        return Refused(f"line {self.number} ({self.text!r}) {why}")
+
+
+def split(text: str, platform: Platform) -> Iterator[Line]:
+    """The lines that mean something. A banner or a block is one line, and comments are dropped."""
+    rows = enumerate(re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff")), 1)
+    config, is_volatile = platform.config, volatile_lines(platform).fullmatch
+    outermost = len(text)
+    for number, row in rows:
+        bare = row.strip()
+        if not bare or bare[0] in "!#" or is_volatile(bare):
+            continue
+        spaced = row.expandtabs(4)
+        line = Line(number, len(spaced) - len(spaced.lstrip()), bare)
+        if config.banners and (banner := _BANNER.match(bare)):
+            line = _banner(line, banner, row.lstrip(), rows, platform)
+        elif config.blocks and line.indent <= outermost:
+            for opening, closing in config.blocks.items():
+                if compiled(opening).match(bare):
+                    line = _block(line, rows, closing)
+        outermost = min(outermost, line.indent)
+        yield line
+
+
+def in_braces(text: str) -> bool:
+    return "{" in text and _OPENS_BRACES.search(text) is not None
+
+
+def without_block_comments(text: str) -> str:
+    """Each line keeps its number."""
+    return _BLOCK_COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
+
+
+def nested(text: str, platform: Platform) -> Iterator[tuple[int, Line]]:
+    """Each line of a whole config, after the number of sections that hold it."""
+    if platform.config.braces and in_braces(text):
+        return _by_braces(split(without_block_comments(text), platform))
+    return _by_indentation(split(text, platform))
+
+
+def statement(text: str) -> str:
+    """A line without the punctuation of a config in braces."""
+    return text.removesuffix(" ## SECRET-DATA").removesuffix(" {").rstrip(";")
+
+
+def set_lines(lines: Iterable[tuple[int, Line]], sections: bool = False) -> Iterator[str]:
+    """A config in braces as `set` lines. With `sections`, each section and list has one too."""
+    path: list[str] = []
+    for depth, line in lines:
+        path[depth:] = [statement(line.text)]
+        command = " ".join(["set", *path])
+        listed = _VALUE_LIST.fullmatch(command)
+        if sections or not (listed or line.text.endswith("{")):
+            yield command
+        if listed:
+            yield from (f"{listed[1]} {value}" for value in _VALUE.findall(listed[2]))
+
+
+def _by_indentation(lines: Iterable[Line]) -> Iterator[tuple[int, Line]]:
+    indents: list[int] = []
+    for line in lines:
+        while indents and (indents[-1] >= line.indent or len(indents) >= MAX_DEPTH):
+            indents.pop()
+        yield len(indents), line
+        indents.append(line.indent)
+
+
+def _by_braces(lines: Iterable[Line]) -> Iterator[tuple[int, Line]]:
+    depth = 0
+    for line in lines:
+        if line.text == "}":
+            depth = max(depth - 1, 0)
+            continue
+        yield depth, line
+        if line.text.endswith("{"):
+            depth += 1
+            if depth > MAX_DEPTH:
+                raise line.refused(f"is nested more than {MAX_DEPTH} deep")
+
+
+def _block(line: Line, rows: Iterator[tuple[int, str]], closing: str) -> Line:
+    body: list[str] = []
+    for _, row in rows:
+        if row.strip() == closing:
+            return Line(line.number, line.indent, line.text, "\n".join([*body, closing]))
+        if row.strip():
+            indented = row[: line.indent].isspace()
+            body.append((row[line.indent :] if indented else row).rstrip())
+    raise line.refused(f"starts a block that has no closing {closing}")
+
+
+def _banner(
+    line: Line, start: re.Match[str], row: str, rows: Iterator[tuple[int, str]], platform: Platform
+) -> Line:
+    rest, command = row[start.end() :].lstrip(), " ".join(start[0].split())
+    ends_at_eof = platform.config.banners == "eof"
+    if ends_at_eof and not rest:
+        body: list[str] = []
+        for _, row in rows:
+            if row.strip() == "EOF":
+                return Line(line.number, 0, command, "\n".join(body))
+            body.append(row)
+        raise line.refused("starts a banner that has no closing EOF line")
+    if ends_at_eof or _ONE_LINE_BANNER.match(rest):
+        return line
+    delimiter = "^C" if rest.startswith("^C") else rest[0]
+    body = [rest[len(delimiter) :]]
+    while delimiter not in body[-1]:
+        if (following := next(rows, None)) is None:
+            raise line.refused(f"starts a banner that has no closing {delimiter!r}")
+        body.append(following[1])
+    return Line(line.number, 0, command, "\n".join(body).partition(delimiter)[0])

@@ -1,0 +1,58 @@
+"""Arista EOS."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from sproxy.platforms import ios_like
+from sproxy.platforms.definition import (
+    Changes,
+    ConfigText,
+    Driver,
+    Getters,
+    Names,
+    Platform,
+    Route,
+    Terminal,
+)
+
+
+def _routes(reply: Any) -> Iterator[Route]:
+    for vrf, table in reply["vrfs"].items():
+        for prefix, route in table["routes"].items():
+            for via in route.get("vias") or [{}]:
+                address = via.get("nexthopAddr") or via.get("vtepAddr")
+                yield vrf, prefix, route["routeType"], address, via.get("interface")
+
+
+PLATFORM = Platform(
+    "arista_eos",
+    names=Names(device_types="arista_eos"),
+    drivers=(
+        Driver(
+            "eos",
+            "https",
+            backend="sproxy.changes.backends.eos:Eos",
+            offers_ssh=True,
+            loads_safely=True,
+            runs_text=True,
+            lasting_sessions=True,
+            optional_commands=r"show (?:ipv6 (?:bgp|interface)|environment|system environment)",
+        ),
+    ),
+    terminal=Terminal(exec_prefix="", has_section_filter=True),
+    config=ConfigText(banners="eof", last_line="end", hidden=ios_like.HIDDEN),
+    meaning=replace(
+        ios_like.MEANING,
+        hier_config="ARISTA_EOS",
+        shows_numbers=True,
+        bare_ranges=True,
+        off_unless_shown=rf"shutdown(?: |$)|{ios_like.OFF_UNLESS_SHOWN}",
+    ),
+    changes=Changes(
+        enter="configure terminal", leave="end", save="write memory", needs_config=True
+    ),
+    getters=Getters(
+        routes=("show ip route vrf all",), routes_from_json=_routes, ntp_from_config=True
+    ),
+)

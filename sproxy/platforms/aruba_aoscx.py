@@ -1,0 +1,13 @@
+"""Aruba AOS-CX."""
+
+from dataclasses import replace
+
+from sproxy.platforms import ios_like
+from sproxy.platforms.definition import ConfigText, Names, Platform
+
+PLATFORM = Platform(
+    "aruba_aoscx",
+    names=Names(device_types="aruba_aoscx", aliases=("aoscx",)),
+    config=ConfigText(banners="delimited"),
+    meaning=replace(ios_like.MEANING, hier_config="ARUBA_AOSCX"),
+)

@@ -1,0 +1,71 @@
+"""Cisco IOS and IOS XE."""
+
+from dataclasses import replace
+
+from sproxy.platforms import ios_like
+from sproxy.platforms.definition import (
+    Changes,
+    ConfigText,
+    Driver,
+    Getters,
+    Names,
+    Platform,
+    Terminal,
+)
+
+PLATFORM = Platform(
+    "cisco_ios",
+    names=Names(
+        device_types=r"cisco_(?:ios|xe)",
+        aliases=("IOS XE", "Cisco IOS XE", "Cisco XE"),
+        templates=("cisco_ios",),
+    ),
+    drivers=(
+        Driver(
+            "ios",
+            "cli",
+            backend="",
+            optional_commands=r"show (?:mac.address-table|ipv6 interface|env temperature"
+            r"|memory statistics|hosts|interface summary|vlan all-ports|vrf detail"
+            r"|run \| section username|ip vrf|vrf|interfaces transceiver|hw-module)",
+        ),
+    ),
+    terminal=Terminal(
+        setup=("terminal length 0", "terminal width 511"),
+        exec_prefix="do ",
+        has_section_filter=True,
+        one_filter=True,
+    ),
+    config=ConfigText(banners="delimited", last_line="end", hidden=ios_like.HIDDEN),
+    meaning=replace(
+        ios_like.MEANING,
+        hier_config="CISCO_IOS",
+        # FRRouting passes for IOS, and takes any number of addresses with a length.
+        settings=(ios_like.FILTERS, ios_like.ADDRESS_WITH_MASK, ios_like.SETTINGS),
+        # After `no`, sessions would never time out, or none could start.
+        defaults={
+            "exec-timeout": "exec-timeout 10 0",
+            "transport input": "default transport input",
+            "transport output": "default transport output",
+        },
+        off_unless_shown=rf"shutdown(?: |$)|{ios_like.OFF_UNLESS_SHOWN}",
+        stored_forms={
+            r"^logging (?=[\d.]+$)": "logging host ",
+            r"^line console ": "line con ",
+            r"^(snmp-server community \S+)$": r"\1 RO",
+            r"^(snmp-server community \S+) ro\b": r"\1 RO",
+            r"^(snmp-server community \S+) rw\b": r"\1 RW",
+            r"^(username \S+) privilege 1 ": r"\1 ",
+            r"^ip domain-(name|lookup)": r"ip domain \1",
+            r"^(address-family ipv[46]) unicast$": r"\1",
+        },
+    ),
+    changes=Changes(
+        "sproxy.changes.backends.ios:Ios",
+        enter="configure terminal",
+        leave="end",
+        save="write memory",
+        needs_config=True,
+    ),
+    getters=Getters(routes=("show ip route vrf *", "show ip route"), ntp_from_config=True),
+)

@@ -1,0 +1,49 @@
+"""Cisco IOS XR."""
+
+from dataclasses import replace
+
+from sproxy.platforms import ios_like
+from sproxy.platforms.definition import (
+    Changes,
+    ConfigText,
+    Driver,
+    Getters,
+    Names,
+    Platform,
+    Terminal,
+)
+
+PLATFORM = Platform(
+    "cisco_xr",
+    names=Names(device_types="cisco_xr", aliases=("Cisco IOS XR",)),
+    drivers=(
+        Driver(
+            "iosxr",
+            "xml",
+            backend="sproxy.changes.backends.iosxr:Xr",
+            loads_safely=True,
+            runs_text=True,
+        ),
+        Driver(
+            "iosxr_netconf",
+            "netconf",
+            backend="sproxy.changes.backends.iosxr:XrNetconf",
+            loads_safely=True,
+            runs_text=True,
+        ),
+    ),
+    terminal=Terminal(has_section_filter=True),
+    config=ConfigText(
+        banners="delimited",
+        blocks={
+            r"route-policy [^\s(]+(?: ?\(.*\))?$": "end-policy",
+            r"(?:(?:prefix|as-path|(?:large-)?community|rd|tag|ospf-area)-set"
+            r"|extcommunity-set \S+) \S+$": "end-set",
+        },
+        last_line="end",
+        hidden=ios_like.HIDDEN,
+    ),
+    meaning=replace(ios_like.MEANING, hier_config="CISCO_XR"),
+    changes=Changes(discard="abort", needs_config=True),
+    getters=Getters(routes=("show route",)),
+)

@@ -1,0 +1,43 @@
+"""Cisco NX-OS."""
+
+from dataclasses import replace
+
+from sproxy.platforms import ios_like
+from sproxy.platforms.definition import (
+    Changes,
+    ConfigText,
+    Driver,
+    Getters,
+    Names,
+    Platform,
+    Terminal,
+)
+
+PLATFORM = Platform(
+    "cisco_nxos",
+    names=Names(device_types="cisco_nxos"),
+    drivers=(
+        Driver("nxos", "https", backend=""),
+        Driver(
+            "nxos_ssh",
+            "cli",
+            aliases=("cisco_nxos_ssh",),
+            backend="",
+            optional_commands=r"show (?:inventory \| json|ipv6 interface|hosts)",
+        ),
+    ),
+    terminal=Terminal(
+        setup=("terminal length 0", "terminal width 511"), exec_prefix="", has_section_filter=True
+    ),
+    config=ConfigText(banners="delimited", chained=r"(?:^|\s);", hidden=ios_like.HIDDEN),
+    meaning=replace(
+        ios_like.MEANING, hier_config="CISCO_NXOS", shows_numbers=True, bare_ranges=True
+    ),
+    changes=Changes(
+        enter="configure terminal",
+        leave="end",
+        save="copy running-config startup-config",
+        needs_config=True,
+    ),
+    getters=Getters(routes=("show ip route vrf all", "show ip route"), ntp_from_config=True),
+)

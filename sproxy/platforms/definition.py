@@ -1,0 +1,232 @@
+"""The parts of a platform's definition.
+
+A definition is data. A field that is described as a pattern holds a regular expression, which is
+matched at the start of a line; an empty one matches nothing. The lists that keep a device or a
+secret safe apply to every platform, and a definition can only add to them.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+#: A VRF, a prefix, the protocol, and the address and interface of one next hop.
+Route = tuple[str, str, str, str | None, str | None]
+
+
+@functools.cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    """A definition's pattern. It is compiled on first use, so that a read pays for none."""
+    return re.compile(pattern or r"(?!)")
+
+
+@dataclass(frozen=True)
+class Names:
+    """What other tools call the platform."""
+
+    #: The netmiko class that logs in, where netmiko has none under the device's own type.
+    netmiko: str = "generic"
+    #: A pattern for the other netmiko device types that are this platform.
+    device_types: str = ""
+    #: The community's NAPALM drivers for it. NAPALM's own are in `Platform.drivers`.
+    napalm: tuple[str, ...] = ()
+    #: Its names in Ansible, NetBox and spreadsheets. Case and punctuation do not count.
+    aliases: tuple[str, ...] = ()
+    #: The platforms of ntc-templates to try, after the device's own type.
+    templates: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Driver:
+    """A NAPALM driver. The defaults describe one that sproxy knows nothing about."""
+
+    name: str
+    transport: Literal["cli", "https", "netconf", "xml", ""] = ""
+    aliases: tuple[str, ...] = ()
+    #: The class that makes changes, as `module:name`. With "", they are typed at the command line.
+    backend: str = "sproxy.changes.backends.candidate:Candidate"
+    #: Whether `transport: ssh` in `optional_args` moves it to the command line.
+    offers_ssh: bool = False
+    #: Whether loading config fills a candidate and touches nothing else, so a dry run may do it.
+    loads_safely: bool = False
+    #: Whether the device runs loaded text as commands, so that each line must be checked first.
+    runs_text: bool = False
+    #: Whether a config session outlives the connection that opened it.
+    lasting_sessions: bool = False
+    #: A pattern for the commands that a getter tries and can do without. None means any command.
+    optional_commands: str | None = None
+
+
+@dataclass(frozen=True)
+class Terminal:
+    """How the command line behaves."""
+
+    #: The commands that switch the pager off. With None, netmiko prepares the session.
+    setup: tuple[str, ...] | None = None
+    #: A pattern for replies that reject a command, beyond those that every platform has.
+    rejections: str = ""
+    #: A pattern that is found in the prompt in config mode. A group names the mode.
+    config_prompt: str = r"\(([^()]*)\) ?[#>]$"
+    #: What goes before a show command in config mode. None if there is no way to run one there.
+    exec_prefix: str | None = None
+    #: Whether commands go to a Unix shell.
+    unix_shell: bool = False
+    #: Whether `dis` is short for `display`. On some platforms it is `disable`.
+    has_display: bool = False
+    #: Whether `| s` is short for `| section`. On some platforms it is `save`.
+    has_section_filter: bool = False
+    #: Whether a filter takes the rest of the line as its pattern, further `|` included.
+    one_filter: bool = False
+
+
+@dataclass(frozen=True)
+class ConfigText:
+    """How to read the config, and how it is laid out."""
+
+    running: str = "show running-config"
+    #: "" where the platform has no startup config.
+    startup: str = "show startup-config"
+    #: "indented" has sections. "set" is one path on each line, and may be shown in braces.
+    syntax: Literal["indented", "set"] = "indented"
+    #: "delimited" banners end at a chosen character, and "eof" ones at a line that says EOF.
+    banners: Literal["delimited", "eof", ""] = ""
+    #: Blocks that are taken whole: a pattern for the first line of each kind, and its last line.
+    blocks: Mapping[str, str] = field(default_factory=dict)
+    #: The last line of a whole config.
+    last_line: str = ""
+    #: Whether a whole config may be shown in braces, which then all close.
+    braces: bool = False
+    #: A pattern for whole lines that change by themselves, beyond those of every platform.
+    volatile: str = ""
+    #: A pattern that is found in a line that holds a second command.
+    chained: str = ""
+    #: A pattern for lines that the config may not show. Its group names their kind.
+    hidden: str = ""
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What config lines mean to each other. With the defaults, sproxy assumes nothing."""
+
+    negation: str = "no "
+    #: The member of `hier_config.Platform` whose rules apply after the ones here.
+    hier_config: str = "GENERIC"
+    #: Patterns for lines that hold one value. The groups, or else the match, name the setting.
+    settings: tuple[str, ...] = ()
+    #: A pattern for the settings that are removed by their name, and not by their whole line.
+    removed_by_name: str = ""
+    #: The line that restores a setting's default, where its negation would not.
+    defaults: Mapping[str, str] = field(default_factory=dict)
+    #: A pattern for a whole static route. Its group is the part that makes it the same route.
+    route: str = ""
+    #: A pattern for the part of a static route that its negation goes by.
+    route_start: str = ""
+    #: A pattern for the sections that are access lists.
+    access_lists: str = ""
+    #: A pattern for lines that form an access list with no section. The match names the list.
+    numbered_lists: str = ""
+    #: Whether the config always shows the sequence numbers of an access list's entries.
+    shows_numbers: bool = False
+    #: Whether `access-list` lines are removed singly, and inserted with `line N`.
+    acl_lines: bool = False
+    #: A pattern for the other sections whose lines are in an order that matters.
+    ordered_sections: str = ""
+    #: A pattern for lines that are tried in the order of their adding. The match names the list.
+    ordered_lines: str = ""
+    #: A pattern for outermost lines that open a section, even in text with no indentation.
+    sections: str = ""
+    #: A pattern for inner lines that open a section, and close an open one of their kind.
+    subsections: str = ""
+    #: A pattern for lines that no section takes.
+    global_lines: str = ""
+    #: A pattern for a section, a newline, and a global line that this section takes all the same.
+    held_lines: str = ""
+    #: A pattern for lines that may hold several values, of which a negation removes only its own.
+    shared_lines: str = ""
+    #: A pattern for lines whose negation removes all that start with the pattern's group.
+    defining_lines: str = ""
+    #: A pattern for things that are off unless the config shows them.
+    off_unless_shown: str = ""
+    #: Patterns for lines that also change others, each with the first word of those, or "" for any.
+    side_effects: Mapping[str, str] = field(default_factory=dict)
+    #: The keywords that may follow some others, for expanding abbreviations.
+    keywords: Mapping[str, str] = field(default_factory=dict)
+    interface_kinds: tuple[str, ...] = ()
+    #: Whether `interface Et1-4` is a range, with no word `range`.
+    bare_ranges: bool = False
+    #: Whether `vlan 10,20` stands for a section for each VLAN.
+    vlan_lists: bool = False
+    #: The start of the line that lists a trunk's VLANs, and takes `add` and `remove`.
+    trunk_vlans: str = ""
+    #: A pattern for an entry with no `seq`, whose two groups stand around the one that it gets.
+    sequenced_lines: str = ""
+    #: Patterns for lines that the device stores in another form, each with its replacement.
+    stored_forms: Mapping[str, str] = field(default_factory=dict)
+    #: Accounts that the platform keeps apart from its other users.
+    reserved_users: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Changes:
+    """How config is typed. Where a command is "", netmiko's class for the platform knows it."""
+
+    #: The class that makes changes at the command line, as `module:name`.
+    backend: str = "sproxy.changes.backends.cli:Cli"
+    enter: str = ""
+    leave: str = ""
+    #: What leaves one section.
+    up: str = "exit"
+    commit: str = ""
+    #: What drops the lines typed so far, on a platform that commits.
+    discard: str = ""
+    save: str = ""
+    #: Whether `netmiko.send_config` refuses to type lines when the config cannot be read.
+    needs_config: bool = False
+
+
+@dataclass(frozen=True)
+class Getters:
+    """How to read what NAPALM's driver does not give, or gives wrongly."""
+
+    #: The commands that list all routes. The first that the device accepts is used.
+    routes: tuple[str, ...] = ()
+    #: Reads that command's reply in JSON. With None, the `show ip route` template reads its text.
+    routes_from_json: Callable[[Any], Iterable[Route]] | None = None
+    #: Whether NTP servers and peers are read from the config, as the getters confuse the two.
+    ntp_from_config: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Platform:
+    """One network operating system. A definition is a file whose `PLATFORM` is one of these."""
+
+    #: A roster's `device_type` for it. Where netmiko knows the platform, this is netmiko's name.
+    name: str
+    names: Names = Names()
+    #: NAPALM's own drivers for it. A roster that names the platform gets the first.
+    drivers: tuple[Driver, ...] = ()
+    terminal: Terminal = Terminal()
+    config: ConfigText = field(default_factory=ConfigText)
+    meaning: Meaning = field(default_factory=Meaning)
+    changes: Changes = Changes()
+    getters: Getters = Getters()
+
+    def driver(self, name: str) -> Driver:
+        return next((each for each in self.drivers if each.name == name), None) or Driver(name)
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether the config is a list of `set` lines, with no sections."""
+        return self.config.syntax == "set"
+
+    @property
+    def cli_driver(self) -> str:
+        """The NAPALM driver that reads this platform's command line, or ""."""
+        return next((each.name for each in self.drivers if each.transport == "cli"), "")
+
+
+#: For a device that no definition covers.
+UNDEFINED = Platform("")

@@ -1,0 +1,5 @@
+"""Dell OS9."""
+
+from sproxy.platforms.definition import Names, Platform
+
+PLATFORM = Platform("dell_os9", Names(device_types="dell_os9", aliases=("os9",)))

@@ -1,0 +1,5 @@
+"""Extreme EXOS."""
+
+from sproxy.platforms.definition import Names, Platform
+
+PLATFORM = Platform("extreme_exos", Names(device_types="extreme_exos", aliases=("exos",)))

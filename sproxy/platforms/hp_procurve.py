@@ -1,0 +1,12 @@
+"""HPE ProCurve and ArubaOS-Switch."""
+
+from dataclasses import replace
+
+from sproxy.platforms import ios_like
+from sproxy.platforms.definition import Names, Platform
+
+PLATFORM = Platform(
+    "hp_procurve",
+    names=Names(device_types="hp_procurve|aruba_procurve"),
+    meaning=replace(ios_like.MEANING, hier_config="HP_PROCURVE"),
+)

@@ -1,0 +1,9 @@
+"""Palo Alto PAN-OS."""
+
+from sproxy.platforms.definition import ConfigText, Names, Platform
+
+PLATFORM = Platform(
+    "paloalto_panos",
+    Names(device_types="paloalto", napalm=("panos",), aliases=("panos",)),
+    config=ConfigText(braces=True),
+)

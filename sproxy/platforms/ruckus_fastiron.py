@@ -1,0 +1,13 @@
+"""Ruckus FastIron, on ICX switches."""
+
+from dataclasses import replace
+
+from sproxy.platforms import ios_like
+from sproxy.platforms.definition import ConfigText, Names, Platform
+
+PLATFORM = Platform(
+    "ruckus_fastiron",
+    names=Names(device_types="ruckus_fastiron", aliases=("icx",)),
+    config=ConfigText(banners="delimited"),
+    meaning=replace(ios_like.MEANING, hier_config="RUCKUS_FASTIRON"),
+)

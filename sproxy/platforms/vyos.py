@@ -1,0 +1,12 @@
+"""VyOS, and its relatives Vyatta and EdgeOS."""
+
+from sproxy.platforms import set_like
+from sproxy.platforms.definition import Changes, ConfigText, Names, Platform
+
+PLATFORM = Platform(
+    "vyos",
+    names=Names(device_types="vyos|vyatta|brocade_vyos|ubiquiti_edgerouter", napalm=("vyos",)),
+    config=ConfigText("show configuration commands", startup="", syntax="set", braces=True),
+    meaning=set_like.MEANING,
+    changes=Changes(discard="discard"),
+)
