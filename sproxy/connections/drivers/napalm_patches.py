@@ -11,11 +11,22 @@ import sys
 import threading
 from typing import Any
 
+from sproxy.connections.hooks import require
+
 _CLI_DRIVERS = {"ios": "IOSDriver", "nxos_ssh": "NXOSSSHDriver"}
 _importing = threading.RLock()  # NAPALM's imports can deadlock when threads race through them
 
 
 def driver_class(name: str) -> Any:
+    kind = _find(name)
+    # Every CLI driver, the community's too, gets our session through this method.
+    require("napalm", kind, "_netmiko_open")
+    if name in _CLI_DRIVERS and kind.open.__module__.startswith("napalm."):
+        require("napalm", kind, "_netmiko_open", used_by="open")
+    return kind
+
+
+def _find(name: str) -> Any:
     with _importing:
         if name in _CLI_DRIVERS and importlib.util.find_spec("custom_napalm") is None:
             _defer_vendors()

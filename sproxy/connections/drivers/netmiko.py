@@ -21,7 +21,7 @@ from netmiko.channel import Channel
 from netmiko.ssh_dispatcher import CLASS_MAPPER
 
 from sproxy.connections import readonly
-from sproxy.connections.drivers import stock
+from sproxy.connections.drivers import required_hooks, stock
 from sproxy.connections.drivers.napalm import own_setup
 from sproxy.connections.drivers.textfsm import structure
 from sproxy.connections.terminal import login
@@ -317,6 +317,7 @@ def connect(
     pending: Callable[[], Stream] | None = None,
 ) -> Carried:
     """Open a session. `pending` is a terminal that was opened while netmiko was imported."""
+    required_hooks.check_netmiko()
     setup = own_setup(link, device_type)
     if device_type not in CLASS_MAPPER and device_type == link.platform.name:
         device_type = link.platform.names.netmiko

@@ -1,4 +1,4 @@
-"""The hooks that each of NAPALM's API drivers must offer, checked before its login starts."""
+"""The hooks that netmiko and NAPALM's API drivers must offer, checked before they log in."""
 
 from __future__ import annotations
 
@@ -21,6 +21,16 @@ def check(family: str, driver: Any) -> None:
     elif family == "iosxr":
         require("napalm", type(driver.device), "ConnectHandler", used_by="open")
         require("napalm", driver.device, "get_candidate_config")
+
+
+def check_netmiko() -> None:
+    from netmiko.base_connection import BaseConnection
+    from netmiko.scp_handler import SCPConn
+
+    require("netmiko", BaseConnection, "write_channel", "read_channel", "_build_ssh_client")
+    require("netmiko", BaseConnection, "establish_connection", used_by="_open")
+    require("netmiko", BaseConnection, "_build_ssh_client", used_by="establish_connection")
+    require("netmiko", SCPConn, "_build_ssh_client", used_by="establish_scp_conn")
 
 
 def _check_ncclient() -> None:
