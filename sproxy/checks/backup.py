@@ -9,6 +9,7 @@ from typing import Any
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError
 from sproxy.core.files import safe_name, write_atomic
+from sproxy.core.text import decode_file
 from sproxy.plugins.function import read_only
 
 
@@ -40,7 +41,7 @@ def backup(
     try:
         old, mode = _existing(path)
         if old and not force:
-            configs.refuse_shrunken(ctx, config, old.decode(errors="replace"), path)
+            configs.refuse_shrunken(ctx, config, decode_file(old, errors="replace"), path)
         data = config.encode(errors="replace")
         changed = data != old
         if changed and old and not force and ctx.config.stand_ins is not None:

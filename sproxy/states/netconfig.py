@@ -14,6 +14,7 @@ from sproxy.context import DeviceContext
 from sproxy.core.data import line_diff
 from sproxy.core.errors import DeviceError, UsageError
 from sproxy.core.files import write_atomic
+from sproxy.core.text import decode_file
 from sproxy.plugins.function import Call, trait
 from sproxy.states.engine.candidate import Candidate, Piece, config_state, from_envelope, pending
 from sproxy.states.engine.model import Outcome, outcome
@@ -142,7 +143,7 @@ def saved(
         raise DeviceError(f"there is no folder {path.parent}; set `makedirs: true`")
     text, done = read_whole(ctx, source), {}
     try:
-        old = path.read_bytes().decode(errors="replace") if path.exists() else None
+        old = decode_file(path.read_bytes(), errors="replace") if path.exists() else None
         before = None if old is None else _access(path)
         bits = _mode(mode, "mode")
         wanted = {"mode": None if bits is None else f"{bits:04o}", "user": user, "group": group}

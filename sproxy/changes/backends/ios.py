@@ -13,6 +13,7 @@ from sproxy.changes.options import check_minutes
 from sproxy.changes.plan import ChangePlan, Intent
 from sproxy.configtree.text import checked
 from sproxy.core.errors import DeviceError, Refused
+from sproxy.core.text import decode_wire
 
 _ARCHIVE = "an archive (`archive`, with a `path`)"
 _HAS_ARCHIVE = re.compile(r"^archive\s*\n(?: .*\n)*? path ", re.MULTILINE)
@@ -123,7 +124,7 @@ async def _copy(login: Any, path: str, name: str, data: bytes) -> None:
         for part in (b"", f"C0600 {len(data)} {name}\n".encode(), data + b"\0"):
             writer.write(part)
             if await reader.read(1) != b"\0":
-                said = (await reader.readline()).decode(errors="replace").strip()
+                said = decode_wire(await reader.readline()).strip()
                 raise DeviceError(said or "it closed the channel")
         with contextlib.suppress(OSError):
             writer.close()
