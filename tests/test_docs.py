@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import pkgutil
 import re
 import shutil
 import signal
@@ -17,7 +18,7 @@ from tests.conftest import program
 from tests.peers.servers import free_port
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 #: Commands that need more than this test has, and what runs them instead.
 ELSEWHERE = {
     "make ": ".ci/run",
@@ -85,6 +86,22 @@ def as_typed(command):
     return command
 
 
+def page_id(page):
+    return str(page.relative_to(ROOT))
+
+
+def steady(line):
+    """The line without the ports, commit IDs and durations that differ from run to run."""
+    return re.sub(r"(?<=127.0.0.1:)\d+|\b[0-9a-f]{12}\b|[\d.]+ s$", "*", line.rstrip())
+
+
+def assert_shown_lines_were_printed(page, printed):
+    remaining = map(steady, printed.splitlines())  # an iterator, so the order counts too
+    for line in "".join(blocks(page, "console")).splitlines():
+        if line != "..." and not line.startswith("$ "):
+            assert steady(line) in remaining, f"{line!r} is not in:\n{printed}"
+
+
 @pytest.fixture
 def reader(tmp_path):
     """Run a script in a folder that has the examples, and a config folder for lab devices."""
@@ -118,12 +135,14 @@ def reader(tmp_path):
                     with contextlib.suppress(ProcessLookupError):
                         os.killpg(process.pid, signal.SIGKILL)
                 output.seek(0)
-                assert process.returncode == 0, output.read()[-3000:]
+                printed = output.read()
+                assert process.returncode == 0, printed[-3000:]
+                return printed
 
         yield run
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=page_id)
 def test_commands(page, reader, tmp_path):
     if page.name == "api.md":
         program("curl")
@@ -132,7 +151,10 @@ def test_commands(page, reader, tmp_path):
     script = PRELUDE + "set -x\n" + "\n".join(map(as_typed, commands(page)))
     script = script.replace("8080", str(free_port())).replace("localhost:", "127.0.0.1:")
     lab_only = all("--lab" in command for command in commands(page)) or page.name == "README.md"
-    reader("bash", "-c", script, **({} if lab_only else {"SPROXY_CONFIG_DIR": "network"}))
+    if page.parent.name == "guide":  # a guide page sets up all that it needs
+        assert_shown_lines_were_printed(page, reader("bash", "-c", script))
+    else:
+        reader("bash", "-c", script, **({} if lab_only else {"SPROXY_CONFIG_DIR": "network"}))
 
 
 @pytest.mark.parametrize("name", ["README.md", "docs/reference/python.md", "docs/reference/lab.md"])
@@ -141,7 +163,7 @@ def test_python(name, reader):
         reader(sys.executable, "-c", block)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=page_id)
 def test_links(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.S)
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
@@ -152,6 +174,22 @@ def test_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in PAGES[1:] if str(page.relative_to(ROOT)) not in readme] == []
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    linked = {index.parent / target for target in re.findall(r"\]\(([^)#]+)", index.read_text())}
+    assert set(ROOT.glob("docs/**/*.md")) - linked == {index}
+
+
+def test_every_import_path_shown_imports():
+    text = "".join(page.read_text() for page in PAGES if page.name != "CHANGELOG.md")
+    paths = set(re.findall(r"[`=](sproxy(?:\.\w+)+)", text))
+    for module, names in re.findall(r"from (sproxy[\w.]*) import ([\w, ]+)", text):
+        paths |= {f"{module}.{name.split()[0]}" for name in names.split(",")}
+    project = (ROOT / "pyproject.toml").read_text()
+    extending = (ROOT / "docs/reference/extending.md").read_text()
+    groups = re.findall(r'entry-points\."(.*)"', project)
+    groups += re.findall(r"^\| `_\w+` \| `(sproxy\.\w+)`", extending, re.M)
+    paths -= {"sproxy.yaml", *groups}
+    assert {"sproxy.Client", "sproxy.lab.Lab"} <= paths
+    for path in sorted(paths):
+        pkgutil.resolve_name(path)

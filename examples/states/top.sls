@@ -1,4 +1,4 @@
-# Which SLS files each device gets. docs/reference/states.md shows how to run this on the lab.
+# Which SLS files each device gets. docs/guide/states.md shows how to run this on the lab.
 base:
   '*':
     - base
