@@ -6,9 +6,11 @@ TYPE_CHECKING = False  # not from `typing`, so that `sproxy --version` imports n
 if TYPE_CHECKING:
     from sproxy.context import Context, DeviceContext
     from sproxy.core.device import Device
+    from sproxy.core.effect import Effect
     from sproxy.core.errors import ConfigError, DeviceError, SproxyError, UsageError
     from sproxy.core.results import Job, JobFailed, Result, Status
-    from sproxy.jobs.client import Client, Run
+    from sproxy.jobs.client import Client
+    from sproxy.jobs.run import Run
     from sproxy.plugins.function import read_only
 
 __version__ = "0.1.0"
@@ -20,6 +22,7 @@ __all__ = [
     "Device",
     "DeviceContext",
     "DeviceError",
+    "Effect",
     "Job",
     "JobFailed",
     "Result",
@@ -32,11 +35,13 @@ __all__ = [
 
 #: The modules that define those names, lightest first.
 _HOMES = (
+    "core.effect",
     "core.errors",
     "core.results",
     "core.device",
     "plugins.function",
     "context",
+    "jobs.run",
     "jobs.client",
 )
 

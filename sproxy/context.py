@@ -50,6 +50,9 @@ class Context:
     #: For a remote caller's job: given a file and what includes it, raises if it is off limits.
     confine: Callable[[Path, Path | None], None] | None = None
 
+    #: The id of the job that this context serves, once that has started.
+    jid = ""
+
     #: The kind of function that `call` and a template's `salt` reach.
     _kind = "runners"
 
@@ -166,6 +169,11 @@ class DeviceContext(Context):
     @property
     def can_connect(self) -> bool:
         return self._link is not None and not self.config.no_connect
+
+    @property
+    def own_link(self) -> Link | None:
+        """The link as it is, to read what happened on it. Unlike `link`, this never raises."""
+        return self._link
 
     @property
     def link(self) -> Link:

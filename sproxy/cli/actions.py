@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from sproxy.cli.report_files import ReportFiles
     from sproxy.cli.returners import Returners
     from sproxy.context import Context
-    from sproxy.core.results import Result
-    from sproxy.jobs.client import Client, Run
+    from sproxy.jobs.client import Client
     from sproxy.jobs.events import Publish
+    from sproxy.jobs.run import Run
 
 
 class Command:
@@ -74,6 +74,8 @@ class Command:
     def run(self) -> None:
         from sproxy.cli.report import Report
         from sproxy.config.arguments import parse_words
+        from sproxy.jobs.request import Request as JobRequest
+        from sproxy.jobs.run import start
 
         request = self._request
         if len(request.words) < 2 and not request.retry_failed:
@@ -88,12 +90,16 @@ class Command:
         resident = request.resident
         publish = self._salt_bus(client) if request.events else resident and resident.publish
         files, returners = self._destinations(ctx)
-        run = self._stack.enter_context(
-            client._start(
-                ctx, target, function, args, kwargs, request.tgt_type, request.delimiter,
-                among=among,
-            )
-        )  # fmt: skip
+        events = None
+        if publish:
+            from sproxy.jobs.events import Events
+
+            events = Events(publish, summary=request.summary or bool(resident))
+        observers = [each for each in (returners, events, files) if each]
+        asked = JobRequest(
+            target, function, args, kwargs, request.tgt_type, request.delimiter, among=among
+        )
+        run = self._stack.enter_context(start(ctx, asked, observers))
         formatter = self._open(kind, run.jid)
         formatter.style = replace(
             formatter.style,
@@ -109,20 +115,13 @@ class Command:
         if self._detach:
             self._hand_over(run, kind)
             self._detach()
-        results: Iterable[Result] = run
-        if publish:
-            from sproxy.jobs.events import announced
-
-            asked = (target, request.tgt_type, args, kwargs)
-            results = announced(run, publish, *asked, summary=request.summary or bool(resident))
         if returners:
-            self._stack.enter_context(returners.serving(run, args, kwargs))
-            results = returners.watching(results)
+            self._stack.callback(returners.wait)
         if files:
             self._stack.callback(self._write_reports, files, formatter.style, run.devices)
-            results = files.watching(results)
+        run.begin()  # the returners fork, which must come before any thread
         report = Report(request, formatter, self._out, self._messages)
-        if not report.show(results, run.devices):
+        if not report.show(run, run.devices):
             self._code = exit_codes.NOT_OK
         elif report.changed:
             self._code = exit_codes.CHANGED

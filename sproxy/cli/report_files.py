@@ -6,7 +6,7 @@ import contextlib
 import errno
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,11 +14,12 @@ from sproxy.cli.options import STANDARD_OUTPUT
 from sproxy.cli.streams import Messages
 from sproxy.core.errors import UsageError
 from sproxy.core.results import Result
+from sproxy.jobs.observer import Observer
 from sproxy.jobs.redaction import masked
 from sproxy.output import Outputter, Style, outputter
 
 
-class ReportFiles:
+class ReportFiles(Observer):
     """Making one checks every format and path, so that no job runs for a report that is lost."""
 
     def __init__(self, wanted: Sequence[str], out_file: str | None = None) -> None:
@@ -36,11 +37,8 @@ class ReportFiles:
                 raise UsageError(f"{where} is named twice; give each report a file of its own")
             self._files[path] = kind
 
-    def watching(self, results: Iterable[Result]) -> Iterator[Result]:
-        for result in results:
-            if self._files:
-                self._results[result.device] = masked(result)
-            yield result
+    def on_result(self, result: Result) -> None:
+        self._results[result.device] = masked(result)
 
     def write(self, style: Style, devices: Sequence[str], messages: Messages) -> bool:
         """Return whether every file was written."""

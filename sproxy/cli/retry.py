@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
 from sproxy.cli.grammar import FUNCTION
 from sproxy.config.arguments import parse_words
-from sproxy.core.errors import UsageError, first_few, in_doubt
+from sproxy.core.effect import Effect
+from sproxy.core.errors import UsageError, first_few
 from sproxy.jobs.history.reading import History
 
 if TYPE_CHECKING:
@@ -16,10 +16,6 @@ if TYPE_CHECKING:
     from sproxy.core.results import Result
 
 _MAX_NAMES = 10
-_CUT_OFF = re.compile(r"(interrupted|closed the connection) while")
-_BEFORE_LOGIN = re.compile(
-    r"while (connecting|logging in|starting tls|opening |waiting for the first prompt)"
-)
 
 
 class Retry:
@@ -75,7 +71,8 @@ class Retry:
             elif not job.read_only:
                 found = ctx.inventory.partition(target, request.tgt_type, request.delimiter)
                 possible = {device.name for device in (*found.matched, *found.undecided)}
-                self._doubt([n for n, r in failed.items() if n in possible and _is_unknown(r)])
+                unknown = [name for name in failed if failed[name].effect is Effect.UNKNOWN]
+                self._doubt([name for name in unknown if name in possible])
 
     def _doubt(self, names: list[str]) -> None:
         problem = f"job {self._job.jid} may already have changed {first_few(names, _MAX_NAMES)}"
@@ -86,15 +83,3 @@ class Retry:
             )
         if names:
             self._ctx.notice(f"{problem}; running again, as the target asks")
-
-
-def _is_unknown(result: Result) -> bool:
-    """Whether a change may have been made, although the device is not ok."""
-    error = (result.error or "").lower()
-    if isinstance(result.value, dict) and "outcome" in result.value:
-        return bool(result.value["outcome"] == "unknown")
-    if in_doubt(error) or in_doubt(result.value):
-        return True
-    # A function that was cut off in mid-session may have sent anything.
-    cut_off = result.status == "timeout" or _CUT_OFF.search(error)
-    return bool(cut_off) and not _BEFORE_LOGIN.search(error)

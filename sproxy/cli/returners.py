@@ -12,20 +12,21 @@ import signal
 import socket
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from sproxy.config.arguments import parse_words
 from sproxy.core.errors import UsageError, suggest
 from sproxy.core.results import Result, printed
 from sproxy.jobs.execution import describe
+from sproxy.jobs.observer import Observer
 from sproxy.jobs.redaction import masked, redact_given
 from sproxy_runners.local.pipe import Pipe
 
 if TYPE_CHECKING:
     from sproxy.cli.options import Request
     from sproxy.context import Context
-    from sproxy.jobs.client import Run
+    from sproxy.jobs.run import Run
     from sproxy.plugins.function import Function
 
 log = logging.getLogger("sproxy")
@@ -37,7 +38,7 @@ class _Late(BaseException):
     """Not an Exception, so that no returner's retry loop swallows it."""
 
 
-class Returners:
+class Returners(Observer):
     """Making one loads the returners, so that a wrong name stops the job before it starts."""
 
     def __init__(self, ctx: Context, request: Request) -> None:
@@ -50,10 +51,10 @@ class Returners:
         self._options = {"ret_config": request.return_config, "ret_kwargs": options[0].value}
         self._missed: Counter[str] = Counter()
         self._timeouts: Counter[str] = Counter()
+        self._pid = 0
 
-    @contextlib.contextmanager
-    def serving(self, run: Run, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Iterator[None]:
-        """Enter this before the job's first result is asked for. Leaving waits for the child."""
+    def on_start(self, run: Run) -> None:
+        args, kwargs = run.request.args, run.request.kwargs
         ours, theirs = socket.socketpair()
         pid = os.fork()
         if pid == 0:
@@ -66,21 +67,21 @@ class Returners:
                 os._exit(1)
         theirs.close()
         ours.setblocking(False)
-        self._pipe = Pipe(ours)
-        try:
-            yield
-        finally:
-            with ours, contextlib.suppress(OSError):
-                ours.setblocking(True)
-                self._pipe.flush()
-                ours.shutdown(socket.SHUT_WR)
-            if os.waitpid(pid, 0)[1]:
-                log.warning("the returners' process died, and some results did not reach them")
+        self._pipe, self._pid = Pipe(ours), pid
 
-    def watching(self, results: Iterable[Result]) -> Iterator[Result]:
-        for result in results:
-            self._pipe.send(result)
-            yield result
+    def on_result(self, result: Result) -> None:
+        self._pipe.send(result)
+
+    def wait(self) -> None:
+        """Let the child finish. This is not `on_end`, as the job's output must not wait for it."""
+        if not self._pid:
+            return
+        with self._pipe.socket as ours, contextlib.suppress(OSError):
+            ours.setblocking(True)
+            self._pipe.flush()
+            ours.shutdown(socket.SHUT_WR)
+        if os.waitpid(self._pid, 0)[1]:
+            log.warning("the returners' process died, and some results did not reach them")
 
     def _serve(self, pipe: Pipe, job: dict[str, Any], given: Sequence[Any]) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the results of a stopped job count too

@@ -78,14 +78,6 @@ class DryRun(DeviceError):
     """Something that might change a device was stopped, because this is a dry run."""
 
 
-def in_doubt(error: object) -> bool:
-    """Whether an error says that a change may have been made.
-
-    The words are the mark, as only an error's text reaches the job history and other machines.
-    """
-    return "outcome is unknown" in str(error).lower()
-
-
 def suggest(word: str, known: Iterable[str]) -> str:
     """Return "; did you mean 'x'?" for the closest known word, or "" if none is close."""
     import difflib

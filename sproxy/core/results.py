@@ -8,6 +8,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 from sproxy.core.drift import state_results
+from sproxy.core.effect import Effect
 from sproxy.core.errors import SproxyError
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ class Result:
     error: str | None = None
     #: Seconds from the start of the device's work to its end.
     duration: float = 0.0
+    #: What the work did to the device, whatever the status.
+    effect: Effect = Effect.UNCHANGED
     #: Internal: the masked form, made where the device's secrets were known.
     _seal: Seal | None = field(default=None, repr=False, compare=False, kw_only=True)
 

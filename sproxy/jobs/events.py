@@ -2,61 +2,70 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from sproxy.config.arguments import Word
 from sproxy.core.plain import plain
 from sproxy.core.results import Result, Status, printed
 from sproxy.jobs.history.recording import local_user
+from sproxy.jobs.observer import Observer
 from sproxy.jobs.redaction import masked, redact
 
 if TYPE_CHECKING:
-    from sproxy.jobs.client import Run
+    from sproxy.jobs.run import Run
 
 Publish = Callable[[str, dict[str, Any]], object]
 
 
-def announced(
-    run: Run,
-    publish: Publish,
-    target: object,
-    tgt_type: str = "glob",
-    args: Sequence[Any] = (),
-    kwargs: Mapping[str, Any] | None = None,
-    *,
-    jid: str | None = None,
-    user: str | None = None,
-    summary: bool = False,
-) -> Iterator[Result]:
-    """Pass on a run's results, and call `publish(tag, data)` for its start and for each of them."""
-    jid = jid or run.jid
-    prefix = f"proxy/runner/{jid}"
-    arg = [_value(item) for item in args]
-    if kwargs:
-        arg.append({"__kwarg__": True} | {key: _value(item) for key, item in kwargs.items()})
-    arg = redact(run.secrets, plain(arg))
-    dry: dict[str, Any] = {"test": True} if run.test else {}
-    job = {"fun": run.function, "jid": jid} | dry
-    request = job | {"tgt": plain(target), "tgt_type": tgt_type, "user": user or local_user()}
-    names: dict[Status, list[str]] = {status: [] for status in Status}
+class Events(Observer):
+    """Calls `publish(tag, data)` for a job's start and for each of its results.
 
-    publish(jid, {"minions": run.devices} | dry)
-    publish(f"{prefix}/new", request | {"arg": arg, "minions": run.devices})
-    for result in run:
-        names[result.status].append(result.device)
+    `labels` replace the `jid`, `target`, `tgt_type` or `user` that the events show.
+    """
+
+    def __init__(
+        self, publish: Publish, *, summary: bool = False, labels: Mapping[str, Any] | None = None
+    ) -> None:
+        self._publish, self._summary, self._labels = publish, summary, labels or {}
+        self._names: dict[Status, list[str]] = {status: [] for status in Status}
+
+    def on_start(self, run: Run) -> None:
+        request, labels = run.request, self._labels
+        jid = labels.get("jid") or run.jid
+        arg = [_value(item) for item in request.args]
+        if kwargs := request.kwargs:
+            arg.append({"__kwarg__": True} | {key: _value(item) for key, item in kwargs.items()})
+        dry: dict[str, Any] = {"test": True} if run.test else {}
+        self._secrets, self._prefix = run.secrets, f"proxy/runner/{jid}"
+        self._arg = redact(run.secrets, plain(arg))
+        self._job = {"fun": run.function, "jid": jid} | dry
+        self._asked = self._job | {
+            "tgt": plain(labels.get("target", request.target)),
+            "tgt_type": labels.get("tgt_type", request.tgt_type),
+            "user": labels.get("user") or request.user or local_user(),
+        }
+        self._publish(jid, {"minions": run.devices} | dry)
+        new = self._asked | {"arg": self._arg, "minions": run.devices}
+        self._publish(f"{self._prefix}/new", new)
+
+    def on_result(self, result: Result) -> None:
+        self._names[result.status].append(result.device)
         if result._seal and result._seal.typed:  # secrets that only the device's run has revealed
             for secret in result._seal.typed:
-                run.secrets.add(secret)
-            arg = redact(run.secrets, arg)
+                self._secrets.add(secret)
+            self._arg = redact(self._secrets, self._arg)
         value = printed(masked(result))
         outcome = {"return": value, "retcode": int(not result.ok), "success": result.ok}
-        device = {"id": result.device, "fun_args": arg, "status": result.status.value}
-        publish(f"{prefix}/ret/{result.device}", job | device | outcome)
-        yield result
-    if summary:
+        device = {"id": result.device, "fun_args": self._arg, "status": result.status.value}
+        self._publish(f"{self._prefix}/ret/{result.device}", self._job | device | outcome)
+
+    def on_end(self, run: Run) -> None:
+        if not (self._summary and run.finished):
+            return
+        names = self._names
         counts = {
-            "fun_args": arg,
+            "fun_args": self._arg,
             "retcode": int(len(names[Status.OK]) < len(run.devices)),
             "matched_minions": run.devices,
             "sproxy_minions": run.devices,
@@ -67,7 +76,7 @@ def announced(
             "failed_minions": names[Status.FAILED],
             "skipped_minions": names[Status.SKIPPED],
         }
-        publish(f"{prefix}/summary", request | counts)
+        self._publish(f"{self._prefix}/summary", self._asked | counts)
 
 
 def _value(argument: Any) -> Any:

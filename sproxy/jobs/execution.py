@@ -7,16 +7,22 @@ import traceback
 from typing import TYPE_CHECKING, Any
 
 from sproxy.config.secrets import is_secret_key
-from sproxy.core.errors import DeviceError, SproxyError
+from sproxy.core.effect import Effect
+from sproxy.core.errors import DeviceError, SproxyError, TimedOut
 from sproxy.core.plain import plain
 from sproxy.core.results import Result, Status, failure
 from sproxy.jobs.redaction import sealed
 
 if TYPE_CHECKING:
+    from sproxy.connections.link import Link
     from sproxy.context import Context, DeviceContext
     from sproxy.plugins.function import Call
 
 log = logging.getLogger("sproxy")
+#: The phases of a link in which no session is ready to take a command.
+_LOGIN_PHASES = (
+    "connecting", "logging in", "starting TLS", "opening ", "waiting for the first prompt",
+)  # fmt: skip
 
 
 def run_call(ctx: DeviceContext, call: Call) -> Result:
@@ -26,7 +32,7 @@ def run_call(ctx: DeviceContext, call: Call) -> Result:
         value = plain(ctx.invoke(call))
         cause = judge(ctx, value)
     except (Exception, SystemExit) as exc:
-        return from_error(ctx, ctx.name, exc, call)
+        return from_error(ctx, ctx.name, exc, call, ctx.own_link)
     key = ""
     if call.function.trait("masked"):
         # The key that a value was asked for by may say that it is a secret.
@@ -35,10 +41,11 @@ def run_call(ctx: DeviceContext, call: Call) -> Result:
         value = ctx.secrets.mask_data({key: value})[key]
     elif cause is not None:
         value = ctx.secrets.mask_data(value)
+    effect = ctx.own_link.effect if ctx.own_link else Effect.UNCHANGED
     if cause is None:
-        result = Result(ctx.name, Status.OK, value)
+        result = Result(ctx.name, Status.OK, value, effect=effect)
     else:
-        result = Result(ctx.name, Status.FAILED, value, ctx.secrets.mask(cause))
+        result = Result(ctx.name, Status.FAILED, value, ctx.secrets.mask(cause), effect=effect)
     return sealed(ctx.secrets, result, call, key)
 
 
@@ -49,14 +56,48 @@ def judge(ctx: Context, value: Any) -> str | None:
     return scope.failure() if cause is None and scope and scope.ctx is ctx else cause
 
 
-def from_error(ctx: Context, name: str, error: BaseException, call: Call | None = None) -> Result:
+def from_error(
+    ctx: Context,
+    name: str,
+    error: BaseException,
+    call: Call | None = None,
+    link: Link | None = None,
+    *,
+    stopped: bool = False,
+) -> Result:
+    """`stopped` says that the runner gave the device up while its function was running."""
     if log.isEnabledFor(logging.DEBUG):
         trace = "".join(traceback.format_exception(error))
         log.debug("%s: %s", name, ctx.secrets.mask(trace))
     status, value = Status.FAILED, None
+    effect = link.effect if link else Effect.UNCHANGED
     if isinstance(error, DeviceError):
         status, value = Status(error.status), ctx.secrets.mask_data(plain(error.value))
-    return sealed(ctx.secrets, Result(name, status, value, ctx.secrets.mask(describe(error))), call)
+        effect = effect.then(error.effect)
+        if (
+            call
+            and link
+            and (stopped or _is_cut_off(error, link))
+            and _may_have_acted(call, error, link)
+        ):
+            effect = Effect.UNKNOWN
+    result = Result(name, status, value, ctx.secrets.mask(describe(error)), effect=effect)
+    return sealed(ctx.secrets, result, call)
+
+
+def _is_cut_off(error: DeviceError, link: Link) -> bool:
+    from sproxy.connections.transport.stream import ConnectionLost
+
+    return isinstance(error, (TimedOut, ConnectionLost)) or link.error is not None
+
+
+def _may_have_acted(call: Call, error: DeviceError, link: Link) -> bool:
+    """A function that is cut off in mid-session may have sent what the link knows nothing of."""
+    if link.dry_run or call.test or call.function.trait("read_only"):
+        return False
+    if "effect" in vars(error) or call.function.trait("notes_effects"):
+        return False  # the code that was cut off has said what it did
+    return not link.phase.startswith(_LOGIN_PHASES)
 
 
 def describe(error: BaseException) -> str:

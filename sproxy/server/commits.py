@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from sproxy.changes.options import ChangeOptions
 from sproxy.changes.scheduled.store import STARTED, WAITING, Commit, Store
-from sproxy.core.errors import ConfigError, DeviceError, Skipped, in_doubt
+from sproxy.core.effect import Effect
+from sproxy.core.errors import ConfigError, DeviceError, Skipped
 from sproxy.ipc.address import ServerError
 from sproxy.jobs.execution import describe
 from sproxy.jobs.redaction import masked
+from sproxy.plugins.function import trait
 from sproxy.server.bus import SERVER_ID
 from sproxy.server.jobs import Busy
 from sproxy.states.envelope import change_envelope
@@ -157,6 +159,7 @@ class Commits:
     def _submit(self, commit: Commit) -> ServerJob:
         from sproxy.server.api.confinement import confine
 
+        @trait("notes_effects")  # it sends nothing but through the change engine
         def scheduled_commit(ctx: DeviceContext) -> Any:
             from sproxy.changes.engine import apply
             from sproxy.changes.scheduled.asking import address_of
@@ -192,8 +195,7 @@ class Commits:
             why = result.error or value.get("comment") or "the change is committed"
             state = STARTED if self.store.state(id) == STARTED else WAITING
             end = "done" if result.ok else "failed"
-            # A thread that the runner gave up on leaves no value, and only its error says so.
-            if value.get("outcome") == "unknown" or (not value and in_doubt(why)):
+            if result.effect is Effect.UNKNOWN:
                 end = "unknown"
             self._end(id, commit.device, state, end, why, jid=job.jid)
             del self._running[id]

@@ -10,11 +10,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from sproxy.core.effect import Effect
 from sproxy.core.errors import SproxyError
 from sproxy.core.results import Job, Result, Status
-from sproxy.jobs.client import Client, Run, Target
-from sproxy.jobs.events import announced
+from sproxy.jobs.client import Client
+from sproxy.jobs.events import Events
 from sproxy.jobs.execution import describe
+from sproxy.jobs.request import Request, Target
+from sproxy.jobs.run import Run, start
 from sproxy.server.bus import Bus, JobEvents
 from sproxy.server.options import ServerOptions
 
@@ -75,12 +78,12 @@ class ServerJob:
         results = {result.device: result for result in self.results}
         return Job(self.jid, (results[name] for name in self.devices))
 
-    def execute(self, announce: Callable[[Run], Any]) -> None:
+    def execute(self) -> None:
         run, self.state = self._run, "running"
         assert run is not None
         try:
             with run:
-                for result in announce(run):
+                for result in run:
                     self.results.append(result)
                     self._tell()
         except Exception as exc:  # a runner broke; each device still gets a result
@@ -88,7 +91,9 @@ class ServerJob:
             log.error("job %s: %s", self.jid, cause)
             done = {result.device for result in self.results}
             missing = [name for name in self.devices if name not in done]
-            self.results += [Result(name, Status.FAILED, error=cause) for name in missing]
+            self.results += [
+                Result(name, Status.FAILED, error=cause, effect=Effect.UNKNOWN) for name in missing
+            ]
         finally:
             self._run, self.state = None, "finished"
             self._finished.set()
@@ -107,7 +112,7 @@ class Jobs:
         self._bus, self._client = bus, client
         self._lock = threading.Lock()
         self._jobs: dict[str, ServerJob] = {}
-        self._queue: deque[tuple[ServerJob, Callable[[Run], Any]]] = deque()
+        self._queue: deque[ServerJob] = deque()
         self._kept: deque[ServerJob] = deque()
         self._kept_results = self._threads = self._admitted = 0
         self._closed = False
@@ -143,28 +148,22 @@ class Jobs:
         """
         self._admit()
         try:
-            client = self._client()
-            ctx = client.context(**settings)
+            ctx = self._client().context(**settings)
             ctx.publish = partial(self._bus.publish, cause=cause)
             among = vet(ctx) if vet else None
-            run = client._start(
-                ctx, target, function, args, kwargs, tgt_type, user=user, among=among
-            )
+            request = Request(target, function, args, kwargs, tgt_type, user=user, among=among)
+            run = start(ctx, request, [Events(JobEvents(self._bus, cause), summary=True)])
         except BaseException:
             with self._lock:
                 self._admitted -= 1
             raise
-        announce = partial(
-            announced, publish=JobEvents(self._bus, cause), target=target, tgt_type=tgt_type,
-            args=args, kwargs=kwargs, user=user, summary=True,
-        )  # fmt: skip
         with self._lock:
             while run.jid in self._jobs:  # two in one microsecond, and no job store to say so
-                run._plan.jid = str(int(run.jid) + 1)
+                run.take_next_jid()
             job = self._jobs[run.jid] = ServerJob(run, user)
             if self._closed:
                 job.cancel()
-            self._queue.append((job, announce))
+            self._queue.append(job)
             if self._threads < self.options.max_jobs:
                 self._threads += 1
                 threading.Thread(target=self._work, name="sproxy-job", daemon=True).start()
@@ -185,11 +184,10 @@ class Jobs:
         """A queued job ends at once, with every device skipped."""
         job.cancel()
         with self._lock:
-            entry = next((entry for entry in self._queue if entry[0] is job), None)
-            if entry is None:
+            if job not in self._queue:
                 return
-            self._queue.remove(entry)
-        self._execute(*entry)
+            self._queue.remove(job)
+        self._execute(job)
 
     def _work(self) -> None:
         while True:
@@ -197,11 +195,11 @@ class Jobs:
                 if not self._queue:
                     self._threads -= 1
                     return
-                entry = self._queue.popleft()
-            self._execute(*entry)
+                job = self._queue.popleft()
+            self._execute(job)
 
-    def _execute(self, job: ServerJob, announce: Callable[[Run], Any]) -> None:
-        job.execute(announce)
+    def _execute(self, job: ServerJob) -> None:
+        job.execute()
         with self._lock:
             self._admitted -= 1
             self._kept.append(job)

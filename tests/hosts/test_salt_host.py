@@ -9,7 +9,9 @@ import pytest
 from sproxy import Client, DeviceError, UsageError
 from sproxy.hosts.salt.job import read_request
 from sproxy.hosts.salt.runners import proxy
-from sproxy.jobs.events import announced
+from sproxy.jobs.events import Events
+from sproxy.jobs.request import Request
+from sproxy.jobs.run import start
 
 
 @pytest.fixture
@@ -84,9 +86,9 @@ def test_events_have_salt_sproxys_tags_and_no_secrets():
 
     client = Client(devices={name: {"proxytype": "dummy"} for name in "ab"}, batch_size=1)
     call, events = (["ops"], {"password": "hunter2-x"}), {}
-    run = client.stream("*", login, *call)
-    results = announced(run, events.__setitem__, "*", "glob", *call, user="me", summary=True)
-    assert [result.device for result in results] == ["a", "b"]
+    observers = [Events(events.__setitem__, summary=True)]
+    run = start(client.context(), Request("*", login, *call, user="me"), observers)
+    assert [result.device for result in run] == ["a", "b"]
     prefix = f"proxy/runner/{run.jid}"
     assert list(events) == [
         run.jid,

@@ -339,7 +339,7 @@ def test_a_roster_template_calls_runners_and_the_hosts(site, monkeypatch):
     })  # fmt: skip
     client = site.client()
     assert client.preview("*") == ["s1", "s2", "m1", "m2", "e1", "e2", "ve1"]
-    client._host_functions = {"host.name": lambda: "h1", "cmdb.name": lambda n: "never"}
+    client.host_functions = {"host.name": lambda: "h1", "cmdb.name": lambda n: "never"}
     assert client.preview("*")[::7] == ["s1", "h1"]
     for call, expected in [
         ("salt['cmdb.bad']()", r"roster:1: cmdb\.bad failed: .*cmdb\.py:4: ZeroDivisionError"),

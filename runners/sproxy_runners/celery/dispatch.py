@@ -15,6 +15,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from sproxy.core.effect import Effect
 from sproxy.core.results import Result, Status
 from sproxy_runners.celery.broker import BEAT, CLAIM_WAIT, GRACE
 from sproxy_runners.celery.fingerprints import of_device
@@ -162,11 +163,26 @@ class Dispatch:
 
     def _result(self, worker: str, row: Any) -> None:
         match row:
-            case [str(token), str(name), status, value, str() | None as error, float(took), typed]:
+            case [
+                str(token),
+                str(name),
+                status,
+                value,
+                str() | None as error,
+                float(took),
+                typed,
+                effect,
+            ]:
                 chunk = self._granted.get(token)
-                if chunk and name in chunk.devices and status in tuple(Status):
+                if (
+                    chunk
+                    and name in chunk.devices
+                    and status in tuple(Status)
+                    and effect in tuple(Effect)
+                ):
                     self._learn(typed)
-                    self._settle(chunk, Result(name, Status(status), value, error, took))
+                    result = Result(name, Status(status), value, error, took, Effect(effect))
+                    self._settle(chunk, result)
                     if not chunk.devices:
                         del self._granted[token]
                         self._client.tell(worker, "done", token)
@@ -198,8 +214,9 @@ class Dispatch:
                 self._moved_from[name] = cause
                 continue
             outcome = "" if self._read_only else "; the outcome is unknown, and it is not run again"
+            effect = Effect.UNCHANGED if self._read_only else Effect.UNKNOWN
             took = time.monotonic() - chunk.since
-            self._settle(chunk, Result(name, Status.FAILED, None, cause + outcome, took))
+            self._settle(chunk, Result(name, Status.FAILED, None, cause + outcome, took, effect))
         self._take_back(chunk)
 
     def _give_up(self, queue: _Queue, status: Status, reason: str) -> None:

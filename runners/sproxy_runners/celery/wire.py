@@ -8,7 +8,7 @@ import re
 from typing import Any
 
 #: Raised whenever a message changes shape. It is part of every key, so formats never meet.
-FORMAT = 1
+FORMAT = 2
 _TAG = "\0"
 _MAX_DEPTH = 120
 #: JSON would join these two characters into one.

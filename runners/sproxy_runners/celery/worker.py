@@ -161,6 +161,7 @@ class Worker:
             client = Client(self._ctx.config.folder)
             secrets = Secrets(client.config)
             ctx, call = spec.accept(described, client, self._confine)
+            ctx.jid = job.partition("-")[0]
             secrets = ctx.secrets
             secrets.add(self.broker.address.password)
             worker_job = WorkerJob(ctx, call, functools.partial(self._say, job), self._room.set)

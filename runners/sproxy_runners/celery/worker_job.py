@@ -165,7 +165,15 @@ class WorkerJob:
             status, value = "failed", None
         # These came in the arguments. The caller must learn that they are secret, to mask them.
         typed = list(result._seal.typed) if result._seal else []
-        return [result.device, status, value, error, float(result.duration), typed]
+        return [
+            result.device,
+            status,
+            value,
+            error,
+            float(result.duration),
+            typed,
+            result.effect.value,
+        ]
 
     def _report(self) -> None:
         while not self._ended or self._running:

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from sproxy.connections.transport.logins import LoginGuard
+from sproxy.core.effect import Effect
 from sproxy.core.errors import SproxyError
 from sproxy.core.results import Result, Status
 from sproxy_runners.local.pipe import Pipe
@@ -142,7 +143,8 @@ class Forks:
         fate = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
         fate = "froze, and was stopped" if frozen else fate
         harmless = self._plan.call.function.trait("read_only") or self._plan.call.test
-        outcome = "" if harmless or self._ctx.config.test else "; the outcome is unknown"
+        effect = Effect.UNCHANGED if harmless or self._ctx.config.test else Effect.UNKNOWN
+        outcome = "; the outcome is unknown" if effect is Effect.UNKNOWN else ""
         now, timeout = time.monotonic(), self._ctx.config.timeout
         return [
             Result(
@@ -150,6 +152,7 @@ class Forks:
                 Status.TIMEOUT if frozen and now - began > timeout else Status.FAILED,
                 error=f"the worker process that held this device {fate}{outcome}",
                 duration=now - began,
+                effect=effect,
             )
             for name, began in worker.running.items()
         ]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from sproxy.connections.link import Link
 from sproxy.connections.transport.loop import SessionLoop
+from sproxy.core.effect import Effect
 from sproxy.core.errors import DeviceError, TimedOut
 from sproxy.core.plain import plain
 from sproxy.jobs.execution import from_error, run_call
@@ -146,7 +147,7 @@ class Threads:
         except _Abandoned:
             raise
         except BaseException as exc:
-            task.result = from_error(self._ctx, link.name, exc)
+            task.result = from_error(self._ctx, link.name, exc, link=link)
         finally:
             with contextlib.suppress(Exception):  # the result stands, however the goodbye went
                 link.close()
@@ -161,7 +162,9 @@ class Threads:
             if task.link.partial and not task.result:
                 with contextlib.suppress(Exception):  # the watchdog must outlive any fault
                     error.value = plain(task.link.partial(error))
-            result = task.result or from_error(self._ctx, task.link.name, error, self._call)
+            result = task.result or from_error(
+                self._ctx, task.link.name, error, self._call, task.link, stopped=True
+            )
         task.link.interrupt(error)
         self._done.put(replace(result, duration=task.stopped - task.began))
 
@@ -173,7 +176,9 @@ class Threads:
             link.deadline = time.monotonic() + min(max(link.timeout, _WIND_UP), _CLEAN_UP)
             link.interrupt(error, final=False)
         elif link.changing:
-            self._stop(task, type(error)(f"{error}. The outcome is unknown: {link.changing}"))
+            given_up = type(error)(f"{error}. The outcome is unknown: {link.changing}")
+            given_up.effect = Effect.UNKNOWN
+            self._stop(task, given_up)
         else:
             self._stop(task, error)
 

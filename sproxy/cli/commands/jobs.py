@@ -19,6 +19,7 @@ from sproxy.core.data import line_diff
 from sproxy.core.errors import UsageError
 from sproxy.core.results import Result, Status
 from sproxy.jobs.history.reading import History, Record
+from sproxy.jobs.observer import Observer
 from sproxy.output import Outputter, Style, outputter
 from sproxy.output.text import clean_line
 
@@ -131,7 +132,7 @@ class _Jobs:
         formatter = self._formatter(self._args.out or config.output or usual, **about)
         files = ReportFiles(self._args.report)
         report = Report(Request(static=in_order), formatter, self._out, self._messages)
-        report.show(files.watching(results), names)
+        report.show(_observed(results, files), names)
         return (
             exit_codes.OK
             if files.write(formatter.style, names, self._messages)
@@ -210,3 +211,9 @@ def _lines(value: Any, path: str) -> Iterator[str]:
         yield from (f"  {line}" for line in value.split("\n"))
     else:
         yield lead + json.dumps(value, ensure_ascii=False)
+
+
+def _observed(results: Iterable[Result], observer: Observer) -> Iterator[Result]:
+    for result in results:
+        observer.on_result(result)
+        yield result

@@ -21,7 +21,9 @@ from sproxy.hosts.salt.bus import open_bus
 from sproxy.hosts.salt.host import Host
 from sproxy.hosts.salt.returners import Returners
 from sproxy.jobs.client import Client
-from sproxy.jobs.events import Publish, announced
+from sproxy.jobs.events import Events, Publish
+from sproxy.jobs.request import Request as JobRequest
+from sproxy.jobs.run import start
 
 log = logging.getLogger("sproxy")
 
@@ -157,8 +159,7 @@ def _run(host: Host, client: Client, request: Request, returners: Returners | No
     if not request.function:
         raise UsageError("expected a function, as in: salt-run proxy.execute 'router*' net.arp")
     switches, call = request.switches, (request.function, request.args, request.kwargs)
-    labels: dict[str, Any] = {"target": request.target, "tgt_type": request.tgt_type}
-    labels |= {"user": host.user} | request.labels
+    labels: dict[str, Any] = {"user": host.user} | request.labels
     listeners: list[Publish] = [returners.collect] if returners else []
 
     def publish(tag: str, data: dict[str, Any]) -> None:
@@ -174,15 +175,12 @@ def _run(host: Host, client: Client, request: Request, returners: Returners | No
                 raise
             log.info("%s", error)  # nobody asked for events, and salt-run needs no master
         ctx = client.context()
-        run = client._start(ctx, request.target, *call, request.tgt_type, user=labels["user"])
-        stack.enter_context(run)
+        asked = JobRequest(request.target, *call, request.tgt_type, user=labels["user"])
+        events = Events(publish, summary=switches.get("summary", False), labels=labels)
+        run = stack.enter_context(start(ctx, asked, [events]))
         if switches.get("verbose") or switches.get("show_jid"):
             print(f"jid: {labels.get('jid', run.jid)}", file=sys.stderr)
-        results = announced(
-            run, publish, args=request.args, kwargs=request.kwargs,
-            summary=switches.get("summary", False), **labels,
-        )  # fmt: skip
-        by_name = {result.device: result for result in results}
+        by_name = {result.device: result for result in run}
     if returners:
         returners.deliver(ctx.secrets.mask)
     return [by_name[name] for name in run.devices]
@@ -193,7 +191,7 @@ class _HostedClient(Client):
 
     def __init__(self, host: Host, request: Request) -> None:
         super().__init__(host.folder, **request.settings)
-        self._host_functions = host.runners
+        self.host_functions = host.runners
         self._request = request
 
     def context(self, **settings: Any) -> Context:
@@ -204,7 +202,7 @@ class _HostedClient(Client):
         usual = config.roster == ("file",) and config.roster_file.name == "roster"
         no_roster = usual and not os.path.lexists(config.roster_file)
         if no_roster:
-            ctx = build_context(config, {}, self._host_functions)
+            ctx = build_context(config, {}, self.host_functions)
         if no_roster or self._request.tgt_type == "list":
             devices = ctx.inventory.devices
             devices.update({name: _from_pillar(ctx, name) for name in names if name not in devices})

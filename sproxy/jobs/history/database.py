@@ -11,13 +11,13 @@ from pathlib import Path
 from sproxy.core.errors import SproxyError
 from sproxy.core.files import make_private_folder
 
-FORMAT = 1
+FORMAT = 2
 #: Seconds to wait for another process that is writing.
 PATIENCE = 2.0
 #: A result's id is its job's id times this, plus its place in the order of arrival. That keeps
 #: a job's results together with no index, so that recording one writes one page.
 SPAN = 1 << 32
-_SCHEMA = (
+_FORMAT_1 = (
     """CREATE TABLE jobs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     jid TEXT NOT NULL UNIQUE,
@@ -43,7 +43,11 @@ _SCHEMA = (
     error TEXT,               -- JSON
     value TEXT NOT NULL       -- JSON
 )""",
-    f"PRAGMA user_version = {FORMAT}",
+)
+#: The statements that make each format from the one before. A new store goes through them all.
+_STEPS = (
+    _FORMAT_1,
+    ("ALTER TABLE results ADD COLUMN effect TEXT",),  # NULL in the rows that format 1 wrote
 )
 
 
@@ -83,7 +87,7 @@ def version(db: sqlite3.Connection) -> int:
 
 
 def create(path: Path) -> sqlite3.Connection:
-    """Open the store for writing, and make it if it is absent."""
+    """Open the store for writing, and make it if it is absent or migrate it if it is older."""
     if not path.exists():
         make_private_folder(path.parent)
         _create_private(path)
@@ -91,7 +95,7 @@ def create(path: Path) -> sqlite3.Connection:
     try:
         db.execute("PRAGMA secure_delete = FAST")
         limit = time.monotonic() + PATIENCE
-        while not version(db):
+        while version(db) < FORMAT:
             try:
                 _lay_out(db)
             except sqlite3.OperationalError as error:
@@ -118,8 +122,10 @@ def _create_private(path: Path) -> None:
 def _lay_out(db: sqlite3.Connection) -> None:
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("BEGIN IMMEDIATE")
-    for statement in () if version(db) else _SCHEMA:
-        db.execute(statement)
+    for number in range(version(db), FORMAT):
+        for statement in _STEPS[number]:
+            db.execute(statement)
+        db.execute(f"PRAGMA user_version = {number + 1}")
     db.execute("COMMIT")
 
 

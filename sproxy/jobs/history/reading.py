@@ -8,13 +8,14 @@ import json
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING, Any
 
+from sproxy.core.effect import Effect
 from sproxy.core.errors import UsageError
 from sproxy.core.results import Result, Status
-from sproxy.jobs.history import database
+from sproxy.jobs.history import database, format_1
 from sproxy.jobs.history.database import SPAN, HistoryError
 
 if TYPE_CHECKING:
@@ -95,17 +96,18 @@ class History:
 
     def results(self, jid: str, start: int = 0) -> list[Result]:
         """The results so far, in their order of arrival, without the first `start`."""
-        with self._find(jid, "id, devices") as (db, (job, devices)):
+        with self._find(jid, "id, devices, request") as (db, (job, devices, request)):
+            effects = "effect" if database.version(db) > 1 else "NULL"
             rows = db.execute(
-                "SELECT device, status, value, error, duration FROM results"
+                f"SELECT device, status, value, error, duration, {effects} FROM results"
                 " WHERE id BETWEEN ? AND ? ORDER BY id",
                 (job * SPAN + start, (job + 1) * SPAN - 1),
             ).fetchall()
-            names = json.loads(devices) if rows else []
-            return [
-                Result(names[at], Status(status), json.loads(value), json.loads(why or "null"), s)
-                for at, status, value, why, s in rows
-            ]
+            if not rows:
+                return []
+            names, asked = json.loads(devices), json.loads(request)
+            harmless = asked["test"] or asked["read_only"]
+            return [_result(names[place], harmless, *row) for place, *row in rows]
 
     def follow(self, jid: str, stop: Callable[[], bool] = lambda: False) -> Iterator[Result]:
         """Each result as it is recorded, until the job is over or `stop()` is true.
@@ -124,10 +126,12 @@ class History:
                 return
             time.sleep(_POLL)
         record = self.job(jid)
-        error = UNFINISHED + ("" if record.test or record.read_only else "; the outcome is unknown")
+        error, effect = UNFINISHED, Effect.UNCHANGED
+        if not (record.test or record.read_only):
+            error, effect = f"{UNFINISHED}; the outcome is unknown", Effect.UNKNOWN
         for name in self.devices(jid):
             if name not in seen:
-                yield Result(name, Status.FAILED, error=error)
+                yield Result(name, Status.FAILED, error=error, effect=effect)
 
     def _record(self, db: sqlite3.Connection, row: Any) -> Record:
         job, jid, folder, started, ended, status, counts, pid, lock_fd, request = row
@@ -180,3 +184,11 @@ class History:
                 yield db if database.version(db) else None
         except (sqlite3.Error, OSError, HistoryError, ValueError, LookupError, TypeError) as error:
             raise HistoryError(f"cannot read {self.path}: {database.explain(error)}") from None
+
+
+def _result(name: str, harmless: bool, *row: Any) -> Result:
+    status, value, error, duration, effect = row
+    result = Result(name, Status(status), json.loads(value), json.loads(error or "null"), duration)
+    if effect is not None:
+        return replace(result, effect=Effect(effect))
+    return result if harmless else replace(result, effect=format_1.effect_of(result))

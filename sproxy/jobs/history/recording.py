@@ -10,18 +10,20 @@ import threading
 import time
 import weakref
 from collections import Counter
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sproxy.jobs.history import database
 from sproxy.jobs.history.database import SPAN
+from sproxy.jobs.observer import Observer
 from sproxy.jobs.redaction import redact_given, seal, to_json
 
 if TYPE_CHECKING:
     from sproxy.context import Context
     from sproxy.core.results import Result
     from sproxy.jobs.plan import Plan
+    from sproxy.jobs.request import Request
+    from sproxy.jobs.run import Run
 
 #: Characters of JSON. A longer value is replaced with a note.
 MAX_VALUE = 32_000_000
@@ -32,14 +34,18 @@ _PRUNING = 0.05
 _FAULTS = (sqlite3.Error, OSError, ImportError, ValueError, database.HistoryError)
 
 
-class Recording:
+class Recording(Observer):
     """Making one records the job's start, and changes `plan.jid` if another job has that ID."""
 
-    def __init__(
-        self, ctx: Context, plan: Plan, names: list[str], asked: Mapping[str, Any], user: str | None
-    ) -> None:
-        self._ctx, self._plan, self._asked = ctx, plan, asked
-        self._user = user or local_user()
+    def __init__(self, ctx: Context, plan: Plan, names: list[str], request: Request) -> None:
+        self._ctx, self._plan = ctx, plan
+        self._asked = {
+            "target": request.target,
+            "tgt_type": request.tgt_type,
+            "args": request.args,
+            "kwargs": request.kwargs or {},
+        }
+        self._user = request.user or local_user()
         self._path = database.path_of(ctx.config.cachedir)
         self._folder = to_json(ctx.config.folder)
         self._places = {name: place for place, name in enumerate(names)}
@@ -99,7 +105,7 @@ class Recording:
             }
         )
 
-    def add(self, result: Result) -> None:
+    def on_result(self, result: Result) -> None:
         """Once this returns, the result outlives the process, unless the store is locked."""
         with self._mutex:
             if not self.active:
@@ -115,9 +121,16 @@ class Recording:
             self._cut_short |= self._plan.cancelled and not result.ok
             key, place = self._id * SPAN + self._counts.total(), self._places[result.device]
             self._counts[status] += 1
-            self._pending.append(
-                (key, place, status, time.time(), result.duration, error and to_json(error), value)
+            row = (
+                key,
+                place,
+                status,
+                time.time(),
+                result.duration,
+                error and to_json(error),
+                value,
             )
+            self._pending.append((*row, result.effect.value))
             try:
                 self._flush()
             except _FAULTS as fault:
@@ -135,7 +148,9 @@ class Recording:
             self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
             self._stale = False
         while self._pending:
-            self._db.execute("INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", self._pending[0])
+            self._db.execute(
+                "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self._pending[0]
+            )
             del self._pending[0]
         if self._blocked:
             self._blocked = False
@@ -144,7 +159,7 @@ class Recording:
     def _wait(self, milliseconds: float) -> None:
         self._db.execute(f"PRAGMA busy_timeout = {milliseconds:.0f}")
 
-    def close(self, started: bool) -> None:
+    def on_end(self, run: Run) -> None:
         """Record the end. A job that never started leaves no trace."""
         with self._mutex:
             if not self.active:
@@ -152,7 +167,7 @@ class Recording:
             try:
                 self._blocked = False
                 self._wait(database.PATIENCE * 1000)
-                self._end() if started else self._remove(self._id)
+                self._end() if run.started else self._remove(self._id)
             except _FAULTS as error:
                 self._give_up(error)
                 return

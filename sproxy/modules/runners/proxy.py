@@ -21,7 +21,7 @@ class _Nested(Client):
         super().__init__(devices={})
         no_connect = {"no_connect": True} if ctx.config.no_connect else {}
         self.config = ctx.config.replace(**{**settings, **no_connect})
-        self._devices, self._host_functions = ctx.given_devices, ctx.host_functions
+        self.given_devices, self.host_functions = ctx.given_devices, ctx.host_functions
         self._secrets = ctx.secrets
 
     def context(self, **settings: Any) -> Context:

@@ -8,12 +8,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from sproxy.core.results import Result
+from sproxy.jobs.request import Request
+from sproxy.jobs.run import Run, start
 from sproxy.server.beacons.base import Beacon
 from sproxy.server.section import Section, option
 
 if TYPE_CHECKING:
     from sproxy.context import Context, DeviceContext
-    from sproxy.jobs.client import Run
 
 TARGET = ("tgt", "tgt_type")
 
@@ -48,7 +49,7 @@ class DeviceBeacon(Beacon):
             among = {d.name for d in ctx.inventory.select(self.target, self.tgt_type)} - resting
             if not among:
                 return
-        with client._start(ctx, self.target, probe, tgt_type=self.tgt_type, among=among) as run:
+        with start(ctx, Request(self.target, probe, tgt_type=self.tgt_type, among=among)) as run:
             self._run = run
             for result in run:
                 if self.stopped.is_set():

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from sproxy.changes.options import ChangeOptions
 from sproxy.core.data import MISSING, lookup
 from sproxy.core.drift import state_changed
-from sproxy.core.errors import DeviceError, in_doubt
+from sproxy.core.effect import Effect
+from sproxy.core.errors import DeviceError
 from sproxy.core.plain import plain
 from sproxy.core.results import failure
 from sproxy.jobs.execution import describe
@@ -85,7 +86,13 @@ class Executor:
             raise error
         if cause:
             raise cause
+        if isinstance(error, DeviceError):
+            self._note_effect(error.effect)
         return [outcome(False, describe(error)) for _ in self._current]
+
+    def _note_effect(self, effect: Effect) -> None:
+        if self._link and not self._test:
+            self._link.note_effect(effect)
 
     def _turn(self, step: Step, index: int) -> list[Outcome]:
         if unmet := blocked(step, self._results) or self._unmet_condition(step):
@@ -218,7 +225,10 @@ class Executor:
         elif lost and not results:
             return None
         elif self._acting and not (lost and all(step.candidate for step in current)):
-            comment = f"{error}" + ". The outcome of this state is unknown" * (not in_doubt(error))
+            comment = str(error)
+            if error.effect is not Effect.UNKNOWN:  # or the error has said so already
+                comment += ". The outcome of this state is unknown"
+            self._note_effect(Effect.UNKNOWN)
             outcomes = [outcome(False, comment, outcome="unknown")] * len(current)
         else:
             outcomes = [outcome(False, str(error), outcome="unchanged")] * len(current)
@@ -244,10 +254,12 @@ def _checked(value: Any, function: str) -> Outcome:
         and isinstance(value.get("result", ""), bool | None)
         and isinstance(value.get("changes") or {}, dict)
     ):
-        raise DeviceError(
+        error = DeviceError(
             f"{function} ran, but its outcome is unknown: a state must return a map of `result` "
             "(True, False, or None in a dry run), `changes` (a map) and `comment`"
         )
+        error.effect = Effect.UNKNOWN
+        raise error
     comment = value.get("comment") or ""
     comment = "\n".join(map(str, comment)) if isinstance(comment, list) else str(comment)
     return value | outcome(value["result"], comment, value.get("changes"))

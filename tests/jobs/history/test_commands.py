@@ -7,6 +7,7 @@ import pytest
 
 from sproxy import Client
 from sproxy.cli import ctl
+from sproxy.connections.transport.stream import ConnectionLost
 from sproxy.core.errors import DeviceError, TimedOut
 from sproxy.output import OUTPUTTERS
 from tests.jobs.history.conftest import until
@@ -236,12 +237,13 @@ def test_a_broken_returner_costs_a_warning_and_no_result(site, body, told):
     [
         (TimedOut("timed out after 9 s while connecting to 192.0.2.1:22"), 0),
         (TimedOut("timed out after 9 s while typing 'no shutdown'"), 2),
-        (DeviceError("the device closed the connection while typing 'end'"), 2),
+        (ConnectionLost("the device closed the connection while typing 'end'"), 2),
         (DeviceError("the device rejected the command 'x'"), 0),
     ],
 )
 def test_a_change_that_was_cut_off_after_its_login_is_in_doubt(site, error, code):
     def push(ctx):
+        ctx.link.phase = str(error).partition(" while ")[2]
         raise error
 
     jid = Client(site.folder).run("r1", push).jid

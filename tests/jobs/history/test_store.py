@@ -20,6 +20,8 @@ from sproxy.jobs.history import database, recording
 from sproxy.jobs.history.database import HistoryError
 from sproxy.jobs.history.reading import NoSuchJob
 from sproxy.jobs.redaction import masked, redact, sealed
+from sproxy.jobs.request import Request
+from sproxy.jobs.run import start
 
 DUMP = Path(__file__).with_name("format-1.sql")
 
@@ -57,7 +59,7 @@ def test_the_time_is_utc_in_any_zone(site):
 
 def test_who_asked_and_among_which_devices(site):
     client = Client(site.folder)
-    with client._start(client.context(), "*", "test.ping", user="noc", among=["r3", "r9"]) as run:
+    with start(client.context(), Request("*", "test.ping", user="noc", among=["r3", "r9"])) as run:
         assert [result.device for result in run] == ["r3"]
     assert site.history.job("last").user == "noc"
 
@@ -213,12 +215,12 @@ def test_the_schema_does_not_change_without_its_version(site, tmp_path):
             return tables, database.version(db)
 
     sql(site, DUMP.read_text("utf-8"))
-    assert layout(sqlite3.connect(site.store)) == layout(database.create(tmp_path / "new/db"))
+    assert layout(database.create(site.store)) == layout(database.create(tmp_path / "new/db"))
 
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
-    [("newer", "format 2"), ("garbage", "damaged"), ("cut", "damaged"), ("tables", "damaged")],
+    [("newer", "format 3"), ("garbage", "damaged"), ("cut", "damaged"), ("tables", "damaged")],
 )
 def test_a_store_that_cannot_be_used_costs_one_warning_and_is_left_alone(
     site, caplog, fault, cause
@@ -226,7 +228,7 @@ def test_a_store_that_cannot_be_used_costs_one_warning_and_is_left_alone(
     client = Client(site.folder)
     client.run("*", "test.ping")
     if fault in ("newer", "tables"):
-        sql(site, "PRAGMA user_version = 2" if fault == "newer" else "DROP TABLE jobs")
+        sql(site, "PRAGMA user_version = 3" if fault == "newer" else "DROP TABLE jobs")
     else:
         site.store.write_bytes(site.store.read_bytes()[:5000] if fault == "cut" else b"junk" * 999)
     before = site.store.read_bytes()

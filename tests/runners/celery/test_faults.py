@@ -143,7 +143,7 @@ def test_a_broker_restart_repeats_nothing_and_loses_nothing(cluster, begin, snap
     [worker] = here.workers("default", options=("--concurrency", 2))
     worker.send_signal(signal.SIGSTOP)
     job = begin(here, "probe.change")
-    until(lambda: here.redis.llen("sproxy1.default") >= 2)
+    until(lambda: here.redis.llen("sproxy2.default") >= 2)
     if snapshot:
         here.redis.save()
     worker.send_signal(signal.SIGCONT)
@@ -190,7 +190,7 @@ def test_a_stopped_worker_finishes_what_it_began(cluster, begin):
     here = cluster(1)
     [worker] = here.workers("default")
     for junk in ("not json", '{"body": "x"}'):
-        here.redis.lpush("sproxy1.default", junk)
+        here.redis.lpush("sproxy2.default", junk)
     job = begin(here, "probe.change")
     until(here.starts)
     worker.terminate()

@@ -10,8 +10,10 @@ import pytest
 import sproxy
 from sproxy import Client
 from sproxy.core.errors import SproxyError, UsageError
-from sproxy.jobs.events import announced
+from sproxy.jobs.events import Events
 from sproxy.jobs.history.reading import History
+from sproxy.jobs.request import Request
+from sproxy.jobs.run import start
 from sproxy.server.api.confinement import Confinement
 from sproxy.server.api.tokens import Token
 from tests.conftest import program
@@ -36,7 +38,7 @@ def test_two_sites_work_as_one_local_run(cluster):
         name: {"ams": ams.pid, "lon": lon.pid}[grains["site"]] for name, grains in SITES.items()
     }
     assert job["par0"].error.startswith("not started: the queue 'par' has no worker")
-    assert here.redis.llen("sproxy1.par") == 0
+    assert here.redis.llen("sproxy2.par") == 0
 
     remote, local = (client.run(names, "net.arp", runner=name) for name in ("celery", "local"))
     assert remote.ok and [r.value for r in remote.values()] == [r.value for r in local.values()]
@@ -172,8 +174,9 @@ def test_a_typed_secret_that_only_the_worker_knows_is_not_stored(cluster, monkey
         here.workers("default")
     client, events = here.client(), []
     asked = ("r0", "probe.odd", [f"key {here.lab.password}"])
-    with client.stream(*asked) as run:
-        [result] = announced(run, lambda *event: events.append(event), "r0", args=asked[2])
+    observers = [Events(lambda *event: events.append(event))]
+    with start(client.context(), Request(*asked), observers) as run:
+        [result] = run
     assert result.ok and "it has crossed the broker" in caplog.text
     assert events[-1][1]["fun_args"] == ["key ********"]
     assert History(client.config).job(run.jid).as_dict()["args"] == ["key ********"]
@@ -237,7 +240,7 @@ def test_the_confinement_of_an_api_caller_travels(cluster):
     assert client.run("*", "probe.render", ["roster"]).ok
     ctx = client.context()
     Confinement(ctx, Token("ci"))
-    [result] = client._start(ctx, "*", "probe.render", ["roster"])
+    [result] = start(ctx, Request("*", "probe.render", ["roster"]))
     assert "cannot be read through the API" in result.error
 
 
@@ -273,3 +276,12 @@ def test_a_password_in_the_url_is_never_printed(cluster):
     assert (dump.returncode, job.returncode, worker.returncode) == (0, 2, 2)
     assert "redis://:********@" in dump.log() and "cannot be used" in job.log()
     assert "in-the-url" not in dump.log() + job.log() + worker.log()
+
+
+def test_the_effect_comes_back_from_a_worker_that_knows_the_jobs_id(cluster):
+    here = cluster(1)
+    module = "def go(ctx):\n    ctx.call('net.load_config', text='ntp server 192.0.2.9')\n"
+    here.append("_modules/mark.py", module + "    return ctx.jid\n")
+    here.workers("default")
+    job = here.client().run("r0", "mark.go")
+    assert (job["r0"].value, job["r0"].effect) == (job.jid, "changed")
