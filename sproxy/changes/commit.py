@@ -10,7 +10,7 @@ from sproxy.changes.options import duration
 from sproxy.changes.plan import ChangePlan, Intent
 from sproxy.changes.recovery import at_stake, recover
 from sproxy.changes.result import ChangeResult, DiffKind
-from sproxy.changes.verify import verify
+from sproxy.changes.verify import baseline, verify
 from sproxy.core.effect import Effect
 from sproxy.core.errors import DeviceError, Refused
 from sproxy.jobs.execution import describe
@@ -20,6 +20,7 @@ def commit(backend: Backend, plan: ChangePlan) -> ChangeResult:
     link, intent = backend.link, plan.intent
     kind: DiffKind = "device" if backend.has_candidate else "computed"
     result = ChangeResult(Effect.CHANGED, plan.diff, diff_kind=kind, shares=plan.shares)
+    before = intent.verify and baseline(backend.ctx, intent.verify)
     committed = confirming = False
     link.changing = at_stake(intent, backend)
     try:
@@ -33,7 +34,7 @@ def commit(backend: Backend, plan: ChangePlan) -> ChangeResult:
         if intent.verify is not None and result.diff:
             if not intent.timer:
                 backend.await_check()
-            verify(backend, intent.verify)
+            verify(backend, intent.verify, before)
         if intent.timer and not (intent.provisional and result.diff):
             if not backend.pending():
                 raise Refused("the device's timer ran out before the check had passed")

@@ -29,7 +29,7 @@ def expectations(
     ctx: DeviceContext, name: str, build: Callable[..., Any], given: Mapping[str, Any]
 ) -> tuple[dict[str, Any], float]:
     """The keywords for `build`, and the seconds to wait. What was not given is None or ()."""
-    parameters = [*inspect.signature(build).parameters][1:]
+    parameters = [key for key in inspect.signature(build).parameters if not key.startswith("_")][1:]
     known, written = [*parameters, "wait"], planned(ctx).get(name)
     if written is None or isinstance(written, bool):
         written = {}

@@ -5,14 +5,17 @@ from __future__ import annotations
 import functools
 import ipaddress
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
 from sproxy.checks.expected import names, texts
 from sproxy.checks.verdict import Case, Probe, case
 from sproxy.context import DeviceContext
-from sproxy.core.errors import DeviceError
+from sproxy.core.errors import DeviceError, Rejected
+
+#: The checks that, as a change's `verify`, also fail for what was up before it.
+WATCHED = ("bgp", "interfaces")
 
 
 def missing(name: str, what: str, example: str) -> DeviceError:
@@ -67,13 +70,45 @@ def _chosen(
                 yield name, items[name]
 
 
+def up_now(ctx: DeviceContext, check: str, ignore: Any) -> list[str]:
+    """The sessions or ports that are up and not ignored, for one of the `WATCHED` checks."""
+    ignored, matches = names(ignore, "ignore"), _is_session if check == "bgp" else _is_port
+    try:
+        items = bgp_sessions(ctx) if check == "bgp" else ctx.napalm.get_interfaces()
+    except Rejected:  # the change may be the one that switches the protocol on
+        return []
+    return [
+        name
+        for name, item in items.items()
+        if item["is_up"] and not any(matches(name, pattern) for pattern in ignored)
+    ]
+
+
+def _lost(
+    kind: str, items: Mapping[str, Any], was_up: Sequence[str], judged: Container[str]
+) -> Iterator[Case]:
+    """A failed case for each item that was up before a change, and that has no case yet."""
+    for name in was_up:
+        found = state(items[name]) if name in items else "gone"
+        if found != "up" and name not in judged:
+            comment = f"it was up before the change, and is {found}; if that is meant, ignore it"
+            yield case(f"{kind} {name}", False, "up", found, comment)
+
+
 def bgp(
-    ctx: DeviceContext, *, neighbors: Any = None, ignore: Any = None, min_prefixes: int = 0
+    ctx: DeviceContext,
+    *,
+    neighbors: Any = None,
+    ignore: Any = None,
+    min_prefixes: int = 0,
+    _was_up: Sequence[str] = (),
 ) -> Probe:
     wanted, ignored = names(neighbors, "neighbors"), names(ignore, "ignore")
 
     def probe() -> Iterator[Case]:
-        chosen = list(_chosen(bgp_sessions(ctx), wanted, ignored, _is_session))
+        sessions = bgp_sessions(ctx)
+        chosen = list(_chosen(sessions, wanted, ignored, _is_session))
+        yield from _lost("bgp", sessions, _was_up, dict(chosen))
         if not chosen:
             yield case("bgp", False, "a session", None, "there is no enabled neighbour to check")
         for name, peer in chosen:
@@ -113,11 +148,16 @@ def _is_port(name: str, pattern: str) -> bool:
     )
 
 
-def interfaces(ctx: DeviceContext, *, up: Any = None, ignore: Any = None) -> Probe:
+def interfaces(
+    ctx: DeviceContext, *, up: Any = None, ignore: Any = None, _was_up: Sequence[str] = ()
+) -> Probe:
     wanted, ignored = names(up, "up"), names(ignore, "ignore")
 
     def probe() -> Iterator[Case]:
-        for name, port in _chosen(ctx.napalm.get_interfaces(), wanted, ignored, _is_port):
+        ports = ctx.napalm.get_interfaces()
+        chosen = list(_chosen(ports, wanted, ignored, _is_port))
+        yield from _lost("interface", ports, _was_up, dict(chosen))
+        for name, port in chosen:
             found = state(port) if port else "no such interface"
             yield case(f"interface {name}", found == "up", "up", found)
 

@@ -28,6 +28,7 @@ class Faults:
     keyboard_interactive: bool = False
     public_key: bool = False
     enable: bool = False
+    low_privilege: bool = False
     hang: bool = False
     # Replies
     slow: float = 0

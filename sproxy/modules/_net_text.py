@@ -16,11 +16,11 @@ from sproxy.modules._net_changes import load
 
 
 def _read(ctx: DeviceContext, source: str | None) -> str:
-    from sproxy.changes.backends import read_config
+    from sproxy.checks.configs import read_verbatim
 
     if source not in (None, "running", "startup"):
         raise DeviceError(f"source must be running or startup, not {source!r}")
-    return read_config(ctx, source or "running")
+    return read_verbatim(ctx, source or "running")
 
 
 def _store(ctx: DeviceContext, path: str, text: str) -> Path:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from sproxy.checks import compliance, lines, probes
@@ -10,8 +10,9 @@ from sproxy.checks.expected import CHECKS, expectations, planned
 from sproxy.checks.verdict import Probe, Verdict, cases_of, converge, verdict
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError
-from sproxy.plugins.function import read_only
+from sproxy.plugins.function import read_only, trait
 
+_Check = Callable[[DeviceContext], Verdict]
 _BUILDERS: tuple[tuple[str, Callable[..., Probe]], ...] = (
     ("interfaces", probes.interfaces),
     ("lldp", probes.lldp),
@@ -23,13 +24,17 @@ _BUILDERS: tuple[tuple[str, Callable[..., Probe]], ...] = (
 )
 
 
-def _run(ctx: DeviceContext, *chosen: str, **given: Any) -> Verdict:
+def _run(
+    ctx: DeviceContext, *chosen: str, was_up: Mapping[str, list[str]] | None = None, **given: Any
+) -> Verdict:
     if (given.get("neighbors") or given.get("up")) and given["ignore"] is None:
         given["ignore"] = []  # the pillar must not hide what was asked for by name
     ready, longest = {}, 0.0
     for name, build in _BUILDERS:
         if name in chosen:
             keywords, wait = expectations(ctx, name, build, given)
+            if was_up and name in was_up:
+                keywords["_was_up"] = was_up[name]
             ready[name], longest = build(ctx, **keywords), max(wait, longest)
 
     def once() -> Verdict:
@@ -38,7 +43,41 @@ def _run(ctx: DeviceContext, *chosen: str, **given: Any) -> Verdict:
     return converge(ctx, longest, once)
 
 
+def _with_baseline(ctx: DeviceContext, *chosen: str, **given: Any) -> _Check:
+    """Note what is up now, and give a check that also fails for whatever of it is lost."""
+    was_up = {}
+    for name, build in _BUILDERS:
+        if name in chosen and name in probes.WATCHED:
+            keywords, _ = expectations(ctx, name, build, given)
+            was_up[name] = probes.up_now(ctx, name, keywords.get("ignore"))
+    return lambda later: _run(later, *chosen, was_up=was_up, **given)
+
+
+def _bgp_baseline(ctx: DeviceContext, *neighbors: str, ignore: Any = None, **more: Any) -> _Check:
+    return _with_baseline(ctx, "bgp", neighbors=neighbors, ignore=ignore, **more)
+
+
+def _interfaces_baseline(ctx: DeviceContext, *up: str, ignore: Any = None, **more: Any) -> _Check:
+    return _with_baseline(ctx, "interfaces", up=up, ignore=ignore, **more)
+
+
+def _all_baseline(ctx: DeviceContext, wait: float | None = None) -> _Check:
+    return _with_baseline(ctx, *_in_pillar(ctx), wait=wait)
+
+
+def _in_pillar(ctx: DeviceContext) -> list[str]:
+    section = planned(ctx)
+    for key in section:  # other modules may keep keys here, but they must not seem to pass
+        if key not in (*CHECKS, "wait") and section[key] is not False:
+            raise DeviceError(f"the pillar's checks has no key {key!r}; it has {', '.join(CHECKS)}")
+    chosen = [name for name, _ in _BUILDERS if section.get(name, False) is not False]
+    if not chosen:
+        raise DeviceError("the pillar names no check; add some, such as 'checks: {bgp: true}'")
+    return chosen
+
+
 @read_only
+@trait("baseline", _bgp_baseline)
 def bgp(
     ctx: DeviceContext,
     *neighbors: str,
@@ -58,6 +97,7 @@ def bgp(
 
 
 @read_only
+@trait("baseline", _interfaces_baseline)
 def interfaces(
     ctx: DeviceContext, *up: str, ignore: str | list[str] | None = None, wait: float | None = None
 ) -> Verdict:
@@ -121,13 +161,7 @@ def config(
 
 
 @read_only
+@trait("baseline", _all_baseline)
 def all_(ctx: DeviceContext, wait: float | None = None) -> Verdict:
     """Run every check that the pillar's `checks:` names, on one login."""
-    section = planned(ctx)
-    for key in section:  # other modules may keep keys here, but they must not seem to pass
-        if key not in (*CHECKS, "wait") and section[key] is not False:
-            raise DeviceError(f"the pillar's checks has no key {key!r}; it has {', '.join(CHECKS)}")
-    chosen = [name for name, _ in _BUILDERS if section.get(name, False) is not False]
-    if not chosen:
-        raise DeviceError("the pillar names no check; add some, such as 'checks: {bgp: true}'")
-    return _run(ctx, *chosen, wait=wait)
+    return _run(ctx, *_in_pillar(ctx), wait=wait)

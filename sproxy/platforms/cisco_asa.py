@@ -9,6 +9,6 @@ PLATFORM = Platform(
     "cisco_asa",
     names=Names(device_types="cisco_asa", aliases=("asa",)),
     terminal=Terminal(has_section_filter=True),
-    config=ConfigText(last_line=": end", hidden=ios_like.HIDDEN),
+    config=ConfigText(last_line=": end", open_startup="Cryptochecksum:", hidden=ios_like.HIDDEN),
     meaning=replace(ios_like.MEANING, acl_lines=True, numbered_lists=""),
 )

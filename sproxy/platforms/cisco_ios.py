@@ -33,10 +33,21 @@ PLATFORM = Platform(
     terminal=Terminal(
         setup=("terminal length 0", "terminal width 511"),
         exec_prefix="do ",
+        full_privilege="enable",
         has_section_filter=True,
         one_filter=True,
     ),
-    config=ConfigText(banners="delimited", last_line="end", hidden=ios_like.HIDDEN),
+    config=ConfigText(
+        banners="delimited",
+        last_line="end",
+        open_startup="frr version ",
+        # Below level 15, IOS shows only what the account may configure. FRRouting has neither sign.
+        always_shown={
+            "boot-start-marker": ("version",),
+            r"Current configuration : \d+ bytes": ("version", "hostname"),
+        },
+        hidden=ios_like.HIDDEN,
+    ),
     meaning=replace(
         ios_like.MEANING,
         hier_config="CISCO_IOS",

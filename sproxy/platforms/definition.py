@@ -72,6 +72,8 @@ class Terminal:
     config_prompt: str = r"\(([^()]*)\) ?[#>]$"
     #: What goes before a show command in config mode. None if there is no way to run one there.
     exec_prefix: str | None = None
+    #: The command that takes `secret`, and lifts an account with a `#` prompt to the top level.
+    full_privilege: str = ""
     #: Whether commands go to a Unix shell.
     unix_shell: bool = False
     #: Whether `dis` is short for `display`. On some platforms it is `disable`.
@@ -97,6 +99,13 @@ class ConfigText:
     blocks: Mapping[str, str] = field(default_factory=dict)
     #: The last line of a whole config.
     last_line: str = ""
+    #: A pattern for a line that marks a startup config as one that has no such last line.
+    open_startup: str = ""
+    #: Patterns for lines, each with some first words. A config that has such a line, and no line
+    #: that starts with one of those words, has been filtered by the account's privilege.
+    always_shown: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: The text that stands in place of lines that the account may not see.
+    withheld: str = ""
     #: Whether a whole config may be shown in braces, which then all close.
     braces: bool = False
     #: A pattern for whole lines that change by themselves, beyond those of every platform.

@@ -14,7 +14,13 @@ PLATFORM = Platform(
         ),
     ),
     terminal=Terminal(config_prompt="#$"),
-    config=ConfigText("show configuration | display set", startup="", syntax="set", braces=True),
+    config=ConfigText(
+        "show configuration | display set",
+        startup="",
+        syntax="set",
+        braces=True,
+        withheld="/* ACCESS-DENIED */",
+    ),
     meaning=replace(set_like.MEANING, reserved_users=("root",)),
     changes=Changes(enter="configure exclusive", discard="rollback 0", needs_config=True),
 )

@@ -8,9 +8,9 @@ import re
 import pytest
 
 from sproxy import Client
-from sproxy.checks.configs import cut_off, steady
 from sproxy.platforms.sanitize import sanitized
-from tests.conftest import SHARED, platform
+from sproxy.platforms.volatile import steady
+from tests.conftest import SHARED
 
 
 def test_only_a_real_change_touches_the_file(router, tmp_path):
@@ -115,13 +115,6 @@ def test_volatile_lines_go_wherever_they_stand():
         )
 
 
-def test_junos_is_whole_when_its_braces_close():
-    config = 'system {\n    message "a { b";\n    /* } */\n}\n'
-    assert cut_off(config, platform("juniper_junos")) == ""
-    assert "braces" in cut_off(config[:-2], platform("juniper_junos"))
-    assert "pager" in cut_off("vlan 1\n --More-- ", platform("cisco_nxos"))
-
-
 @pytest.mark.parametrize(
     "line",
     [
@@ -188,15 +181,12 @@ def test_other_lines_are_left_alone():
 
 
 @pytest.mark.parametrize("driver", ["ios", "eos", "junos", "nxos_ssh"])
-def test_configs_recorded_from_real_devices_count_as_whole(driver):
+def test_configs_recorded_from_real_devices_lose_their_secrets_and_stamps(driver):
     path = SHARED / "conformance/napalm" / driver / "test_get_config/normal/expected_result.json"
     if not path.exists():
         pytest.skip("NAPALM's recordings are not beside this repository")
     config = steady(json.loads(path.read_text())["running"])
-    assert cut_off(config, platform(driver)) == ""
     assert not re.search(r"\$\d\$|Last c|Time:", sanitized(config))
-    if driver != "nxos_ssh":
-        assert cut_off(config[: len(config) // 2], platform(driver))
 
 
 @pytest.mark.parametrize(

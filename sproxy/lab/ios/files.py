@@ -72,8 +72,12 @@ def _building(text: str) -> str:
     return f"Building configuration...\n\nCurrent configuration : {len(text)} bytes\n{text}\n"
 
 
+_RESTRICTED = "!\nboot-start-marker\nboot-end-marker\n!\n!\nend\n"
+
+
 def show_running(shell: IosShell) -> str:
-    return _building(_with_header(shell.system, shell.system.running_config()))
+    text = _RESTRICTED if shell.restricted else shell.system.running_config()
+    return _building(_with_header(shell.system, text))
 
 
 def show_running_interface(shell: IosShell, name: str) -> str:

@@ -32,6 +32,8 @@ class IosShell:
         self.hide_input = False
         self.words: list[str] = []  # the running command, in full
         self._privileged = not self.device.faults.enable
+        #: Whether the account is at level 7, where the running config shows next to nothing.
+        self.restricted = self.device.faults.low_privilege
         self._editor: Editor | None = None
         self._committed = self._leaving = False
         self._question: tuple[str, Callable[[str], str]] | None = None
@@ -142,10 +144,11 @@ class IosShell:
 
     def _enable(self, attempts: int = ENABLE_ATTEMPTS) -> str:
         def check(answer: str) -> str:
-            self._privileged = answer == self.device.lab.secret
+            if answer == self.device.lab.secret:
+                self._privileged, self.restricted = True, False
             return self._enable(attempts - 1)
 
-        if self._privileged:
+        if self._privileged and not self.restricted:
             return ""
         return self.ask("Password: ", check, hidden=True) if attempts else "% Bad secrets\n\n"
 
@@ -162,7 +165,8 @@ class IosShell:
         return ""
 
     def _show_privilege(self) -> str:
-        return f"Current privilege level is {15 if self._privileged else 1}\n"
+        level = 7 if self.restricted else 15
+        return f"Current privilege level is {level if self._privileged else 1}\n"
 
 
 _UNKNOWN_COMMAND = "% Unknown command or computer name, or unable to find computer address"
