@@ -27,7 +27,7 @@ def _routes(reply: Any) -> Iterator[Route]:
 
 PLATFORM = Platform(
     "arista_eos",
-    names=Names(device_types="arista_eos"),
+    names=Names(device_types="arista_eos", version_line="Arista "),
     drivers=(
         Driver(
             "eos",

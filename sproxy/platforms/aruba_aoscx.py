@@ -7,7 +7,7 @@ from sproxy.platforms.definition import ConfigText, Names, Platform
 
 PLATFORM = Platform(
     "aruba_aoscx",
-    names=Names(device_types="aruba_aoscx", aliases=("aoscx",)),
+    names=Names(device_types="aruba_aoscx", aliases=("aoscx",), version_line="(?:ArubaOS|AOS)-CX$"),
     config=ConfigText(banners="delimited"),
     meaning=replace(ios_like.MEANING, hier_config="ARUBA_AOSCX"),
 )

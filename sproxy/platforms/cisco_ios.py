@@ -19,6 +19,7 @@ PLATFORM = Platform(
         device_types=r"cisco_(?:ios|xe)",
         aliases=("IOS XE", "Cisco IOS XE", "Cisco XE"),
         templates=("cisco_ios",),
+        version_line=r"Cisco IOS(?: XE)? Software|IOS \(tm\) ",
     ),
     drivers=(
         Driver(

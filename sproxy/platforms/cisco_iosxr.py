@@ -15,7 +15,9 @@ from sproxy.platforms.definition import (
 
 PLATFORM = Platform(
     "cisco_xr",
-    names=Names(device_types="cisco_xr", aliases=("Cisco IOS XR",)),
+    names=Names(
+        device_types="cisco_xr", aliases=("Cisco IOS XR",), version_line="Cisco IOS XR Software"
+    ),
     drivers=(
         Driver(
             "iosxr",

@@ -15,7 +15,7 @@ from sproxy.platforms.definition import (
 
 PLATFORM = Platform(
     "cisco_nxos",
-    names=Names(device_types="cisco_nxos"),
+    names=Names(device_types="cisco_nxos", version_line="Cisco Nexus Operating System"),
     drivers=(
         Driver("nxos", "https", backend=""),
         Driver(

@@ -37,6 +37,8 @@ class Names:
     aliases: tuple[str, ...] = ()
     #: The platforms of ntc-templates to try, after the device's own type.
     templates: tuple[str, ...] = ()
+    #: A pattern for a line of the reply to `show version` that no other platform has.
+    version_line: str = ""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,6 @@ from sproxy.platforms.definition import Names, Platform
 
 PLATFORM = Platform(
     "hp_procurve",
-    names=Names(device_types="hp_procurve|aruba_procurve"),
+    names=Names(device_types="hp_procurve|aruba_procurve", version_line="Image stamp: "),
     meaning=replace(ios_like.MEANING, hier_config="HP_PROCURVE"),
 )

@@ -7,7 +7,9 @@ from sproxy.platforms.definition import Changes, ConfigText, Driver, Names, Plat
 
 PLATFORM = Platform(
     "juniper_junos",
-    names=Names(device_types="juniper(?!_screenos)", aliases=("juniper",)),
+    names=Names(
+        device_types="juniper(?!_screenos)", aliases=("juniper",), version_line="Junos: |JUNOS "
+    ),
     drivers=(
         Driver(
             "junos", "netconf", backend="sproxy.changes.backends.junos:Junos", loads_safely=True

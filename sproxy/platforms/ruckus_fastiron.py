@@ -7,7 +7,11 @@ from sproxy.platforms.definition import ConfigText, Names, Platform
 
 PLATFORM = Platform(
     "ruckus_fastiron",
-    names=Names(device_types="ruckus_fastiron", aliases=("icx",)),
+    names=Names(
+        device_types="ruckus_fastiron",
+        aliases=("icx",),
+        version_line=r"Copyright \(c\).* Ruckus Networks",
+    ),
     config=ConfigText(banners="delimited"),
     meaning=replace(ios_like.MEANING, hier_config="RUCKUS_FASTIRON"),
 )

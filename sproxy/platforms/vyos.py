@@ -5,7 +5,11 @@ from sproxy.platforms.definition import Changes, ConfigText, Names, Platform
 
 PLATFORM = Platform(
     "vyos",
-    names=Names(device_types="vyos|vyatta|brocade_vyos|ubiquiti_edgerouter", napalm=("vyos",)),
+    names=Names(
+        device_types="vyos|vyatta|brocade_vyos|ubiquiti_edgerouter",
+        napalm=("vyos",),
+        version_line="Version: +VyOS ",
+    ),
     config=ConfigText("show configuration commands", startup="", syntax="set", braces=True),
     meaning=set_like.MEANING,
     changes=Changes(discard="discard"),

@@ -9,6 +9,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sproxy.connections.drivers.mismatch import CliDriver
 from sproxy.connections.guard import Watched, WatchedDriver
 from sproxy.connections.terminal import login
 from sproxy.core.errors import DeviceError, suggest
@@ -115,7 +116,7 @@ def open_driver(link: Link) -> WatchedDriver:
         from sproxy.connections.drivers.api import open_stock
 
         open_stock(link, name, driver)
-    return WatchedDriver(link, driver)
+    return (CliDriver if on_cli else WatchedDriver)(link, driver)
 
 
 def _retire(driver: Any) -> None:

@@ -44,7 +44,7 @@ def _outline(data: Any, indent: str) -> Iterator[str]:
 
 
 def _version(eos: Eos) -> Data:
-    return {
+    facts = {
         "mfgName": "Arista",
         "modelName": "vEOS",
         "serialNumber": eos.device.serial,
@@ -54,6 +54,9 @@ def _version(eos: Eos) -> Data:
         "bootupTimestamp": eos.device.lab.booted,
         "uptime": eos.uptime,
     }
+    data = _Laid(facts)
+    data.text = f"Arista vEOS\n{as_text(facts)}"
+    return data
 
 
 def _hostname(eos: Eos) -> Data:
