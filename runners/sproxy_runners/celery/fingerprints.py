@@ -84,7 +84,7 @@ def without_secrets(text: str, found: Callable[[str], object]) -> str:
     return "\n".join(kept)
 
 
-def _files(root: Path, suffixes: tuple[str, ...], skip: Iterable[Path]) -> Iterator[Path]:
+def files_under(root: Path, suffixes: tuple[str, ...], skip: Iterable[Path]) -> Iterator[Path]:
     seen = {os.path.realpath(path) for path in skip}
     for folder, folders, names in os.walk(root, followlinks=True):
         real = os.path.realpath(folder)
@@ -111,7 +111,7 @@ def of_folder(ctx: Context, named: Iterable[str]) -> dict[str, str]:
     pending: list[tuple[str, Path]] = []
 
     def add(kind: str, root: Path, suffixes: tuple[str, ...], *skip: Path) -> None:
-        for path in _files(root, suffixes, (config.cachedir, *skip)):
+        for path in files_under(root, suffixes, (config.cachedir, *skip)):
             pending.append((f"the {kind} {path.relative_to(root).as_posix()}", path))
 
     for env, roots in config.pillar_envs.items():

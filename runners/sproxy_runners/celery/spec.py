@@ -9,7 +9,7 @@ import sproxy
 from sproxy.config.keys import KEYS, load_config
 from sproxy.core.errors import UsageError
 from sproxy.plugins.function import Call
-from sproxy_runners.celery import fingerprints
+from sproxy_runners.celery import computed_files, fingerprints
 from sproxy_runners.celery.wire import encode
 
 if TYPE_CHECKING:
@@ -71,6 +71,7 @@ def describe(ctx: Context, call: Call) -> str:
             "confined": ctx.confine is not None,
             "named": named,
             "prints": prints,
+            "files": computed_files.of_roots(ctx, call),
         }
     )
 
@@ -136,6 +137,8 @@ def accept(
         spec["prints"], fingerprints.of_folder(ctx, spec["named"])
     ):
         raise UsageError(f"its config folder is not the caller's: {found}; bring them in step")
+    if spec["files"] is not None:
+        ctx.templates = computed_files.ComparedTemplates(ctx, spec["files"])
     function = ctx.loader.function(spec["function"])
     call = Call(function, tuple(spec["args"]), dict(spec["kwargs"]), bool(spec["test"]))
     if own.test and not (spec["read_only"] or call.test or spec["settings"].get("test")):

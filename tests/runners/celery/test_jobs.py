@@ -285,3 +285,22 @@ def test_the_effect_comes_back_from_a_worker_that_knows_the_jobs_id(cluster):
     here.workers("default")
     job = here.client().run("r0", "mark.go")
     assert (job["r0"].value, job["r0"].effect) == (job.jid, "changed")
+
+
+def test_a_worker_refuses_its_own_copy_of_a_file_whose_name_is_computed(cluster):
+    here = cluster(3)
+    state = "own:\n  netconfig.managed:\n    - template_name: salt://configs/{{ grains.id }}.cfg\n"
+    here.append("own.sls", state)
+    here.append("part.j2", "{% include 'configs/' ~ grains.id ~ '.cfg' %}")
+    for name in ("r0", "r1"):
+        here.append(f"configs/{name}.cfg", "ntp server 192.0.2.9\n")
+    [worker] = here.workers("default")
+    for name in ("r1", "r2"):
+        here.append(f"configs/{name}.cfg", "ntp server 192.0.2.66\n", worker.folder)
+    for function, argument in (("state.apply", "own"), ("net.load_template", "salt://part.j2")):
+        job = here.client().run("*", function, [argument])
+        assert job["r0"].ok
+        assert "the file configs/r1.cfg differs" in job["r1"].error
+        assert "only it has the file configs/r2.cfg" in job["r2"].error
+    assert "ntp server 192.0.2.9" in here.lab["r0"].running_config
+    assert not any("192.0.2.66" in here.lab[name].running_config for name in ("r1", "r2"))
