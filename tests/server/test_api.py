@@ -334,3 +334,20 @@ def test_tls(site):
     connection = http.client.HTTPSConnection(address, context=context, timeout=PATIENCE)
     connection.request("GET", "/health", headers={"Connection": "close"})
     assert json.load(connection.getresponse()) == {"status": "ok"}
+
+
+def test_a_key_that_is_given_twice_is_refused(served):
+    here, api = served(1)
+    start = '{"tgt": "router1", "fun": "net.load_config", '
+    dry, real = '{"text": "ntp server 192.0.2.9", "test": true}', '{"text": "ntp server 192.0.2.9"}'
+    both = dry.replace("}", ', "test": false}')
+    form = api.headers | {"Content-Type": "application/x-www-form-urlencoded"}
+    for key, body, headers in (
+        ("kwarg", f'{start}"kwarg": {dry}, "kwarg": {real}}}', None),
+        ("tgt", f'{start}"kwarg": {real}, "tgt": "*"}}', None),
+        ("test", f'[{start}"client": "sproxy", "kwarg": {both}}}]', form),
+        ("test", f"client=sproxy&tgt=router1&fun=net.load_config&kwarg={both}", form),
+    ):
+        status, answer = api.call("POST", "/run", body, headers)
+        assert status == 400 and f"{key} is given twice" in answer["error"]
+    assert here.lab.record.logins == 0

@@ -100,11 +100,31 @@ async def _read_body(scope: Scope, receive: Receive) -> bytes | Response:
     scope["headers"] = [*others, (b"content-type", b"application/json")]
     # `curl -d` calls everything a form.
     if not is_form or bytes(body.lstrip()[:1]) in (b"", b"{", b"["):
-        return bytes(body)
+        return _refuse_repeated_keys(body) or bytes(body)
     try:
         return json.dumps(_form(body.decode())).encode()
     except (ValueError, RecursionError, UsageError) as exc:
         return refusal(400, f"the form cannot be read: {exc}")
+
+
+def _refuse_repeated_keys(body: bytearray) -> Response | None:
+    """A parser keeps the last of two, so a second `kwarg` could turn a dry run into a change."""
+    try:
+        json.loads(body, object_pairs_hook=_unique)
+    except UsageError as exc:
+        return refusal(400, f"the body cannot be read: {exc}")
+    except (ValueError, RecursionError):
+        pass  # the route says what is wrong with it
+    return None
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in data:
+            raise UsageError(f"{key[:100]} is given twice")
+        data[key] = value
+    return data
 
 
 def _form(text: str) -> dict[str, Any]:
@@ -115,5 +135,5 @@ def _form(text: str) -> dict[str, Any]:
         elif key in fields:
             raise UsageError(f"{key} is given twice")
         else:
-            fields[key] = json.loads(value) if key == "kwarg" else value
+            fields[key] = json.loads(value, object_pairs_hook=_unique) if key == "kwarg" else value
     return fields
