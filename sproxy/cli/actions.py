@@ -11,6 +11,7 @@ from sproxy.cli import about, process
 from sproxy.cli.grammar import FUNCTION
 from sproxy.cli.logs import Logs, logging_for
 from sproxy.cli.options import Request
+from sproxy.cli.stale_reports import fail_reports
 from sproxy.cli.streams import Messages, Stream, opened
 from sproxy.core import exit_codes
 from sproxy.core.errors import SproxyError, UsageError
@@ -49,8 +50,11 @@ class Command:
                 with self._stack:
                     getattr(self, self._request.action)()
             except Exception as error:  # even a fault of ours must not print a secret
-                self._messages.say(self._logs.mask(self._explain(error)))
+                cause = self._logs.mask(self._explain(error))
+                self._messages.say(cause)
                 self._code = self._error_code
+                if self._code == exit_codes.NOTHING_RUN:
+                    fail_reports(self._request, self._logs.hide(cause))
         if self._request.out_file == self._out.name and self._messages.tell_problem(self._out):
             self._code = self._code or exit_codes.NOT_OK
         if self._interrupts.seen:
@@ -78,6 +82,7 @@ class Command:
         from sproxy.jobs.run import start
 
         request = self._request
+        fail_reports(request, "the run has not finished")  # in case it is killed
         if len(request.words) < 2 and not request.retry_failed:
             missing = f"a function after {request.words[0]!r}" if request.words else "a target"
             raise UsageError(f"expected {missing}, as in: sproxy 'router*' net.arp")

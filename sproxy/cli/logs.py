@@ -38,6 +38,8 @@ class Logs(logging.Handler):
         self._destinations = destinations
         #: Replaced as soon as there is a context, which is before any secret is used.
         self.mask: Callable[[str], str] = str
+        #: The same for text that is stored, which is masked even with --show-secrets.
+        self.hide: Callable[[str], str] = str
 
     def emit(self, record: logging.LogRecord) -> None:
         for threshold, formatter, write in self._destinations:

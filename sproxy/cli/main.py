@@ -10,6 +10,7 @@ from typing import NoReturn
 from sproxy.cli import about, process
 from sproxy.cli.grammar import parse
 from sproxy.cli.options import Request
+from sproxy.cli.stale_reports import NOT_RUN, fail_reports, reports_in
 from sproxy.cli.streams import Messages, reserved_stdout
 from sproxy.core import exit_codes
 from sproxy.core.errors import SproxyError
@@ -26,7 +27,15 @@ def run(argv: Sequence[str]) -> int:
     if not argv:
         Messages().write(about.INTRODUCTION + "See sproxy --help for the options.\n")
         return exit_codes.NOTHING_RUN
-    return perform(lambda: parse(argv))
+    return perform(lambda: _parsed(argv))
+
+
+def _parsed(argv: Sequence[str]) -> Request:
+    try:
+        return parse(argv)
+    except SproxyError:
+        fail_reports(Request(reports=reports_in(argv)), NOT_RUN)
+        raise
 
 
 def perform(read_request: Callable[[], Request]) -> int:
@@ -41,6 +50,7 @@ def perform(read_request: Callable[[], Request]) -> int:
             elif request.warm and not request.resident:
                 from sproxy.cli.warm import client
 
+                fail_reports(request, NOT_RUN)  # until the server has taken the run
                 code = client.run(request, stdout, messages)
             else:
                 from sproxy.cli.actions import Command

@@ -6,17 +6,17 @@ import contextlib
 import errno
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from sproxy.cli.options import STANDARD_OUTPUT
 from sproxy.cli.streams import Messages
 from sproxy.core.errors import UsageError
-from sproxy.core.results import Result
+from sproxy.core.results import Result, Status
 from sproxy.jobs.observer import Observer
 from sproxy.jobs.redaction import masked
-from sproxy.output import Outputter, Style, outputter
+from sproxy.output import OUTPUTTERS, Outputter, Style, outputter
 
 
 class ReportFiles(Observer):
@@ -54,6 +54,23 @@ class ReportFiles(Observer):
                 messages.say(f"sproxy: cannot write to {path}: {error.strerror}")
                 complete = False
         return complete
+
+
+def report_failure(wanted: Iterable[str], cause: str) -> None:
+    """Make each report say that the run has no results, so that an earlier run's does not stay."""
+    for text in wanted:
+        name, _, where = text.partition(":")
+        if not where or where in STANDARD_OUTPUT or _is_special(os.path.expanduser(where)):
+            continue
+        with contextlib.suppress(UsageError, OSError):  # the run's own error matters more
+            path, content = _checked(where), f"{cause}\n"
+            if name in OUTPUTTERS:
+                formatter = outputter(name)(Style(function="sproxy"))
+                failure = Result("sproxy", Status.FAILED, error=cause)
+                content = formatter.add(failure) + formatter.end()
+            elif not path.exists():
+                continue
+            _replace(path, content.encode(errors="backslashreplace"))
 
 
 def _checked(where: str) -> Path:

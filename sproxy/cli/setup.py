@@ -35,7 +35,7 @@ class _LoggedClient(Client):
 
     def context(self, **settings: Any) -> Context:
         ctx = super().context(**settings)
-        self.logs.mask = ctx.secrets.mask
+        self.logs.mask, self.logs.hide = ctx.secrets.mask, ctx.secrets.hide
         ctx.pool = self.pool
         return ctx
 

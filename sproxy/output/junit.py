@@ -34,13 +34,14 @@ class Junit(Reporter):
         seconds = sum(found.seconds for found in self.findings)
         totals = (
             f'name="{_xml(self.title)}" tests="{tags.total()}" failures="{tags["failure"]}"'
-            f' errors="{tags["error"]}" skipped="{tags["skipped"]}" time="{seconds:.3f}"'
+            f' errors="{tags["error"]}" time="{seconds:.3f}"'
         )
         facts = {"jid": self.style.jid, "test": str(self.style.test).lower()}
         lines = [
             '<?xml version="1.0" encoding="UTF-8"?>',
             f"<testsuites {totals}>",
-            f"  <testsuite {totals}>",
+            # The schema of Jenkins's xUnit allows `skipped` only here.
+            f'  <testsuite {totals} skipped="{tags["skipped"]}">',
             "    <properties>",
             *(f'      <property name="{key}" value="{_xml(v)}"/>' for key, v in facts.items()),
             "    </properties>",

@@ -1,11 +1,14 @@
 import json
 import os
+import shutil
 import signal
 import socket
 from xml.etree import ElementTree
 
+import pytest
+
 from sproxy import Client
-from tests.output.samples import render
+from tests.output.samples import down, hostile, render
 
 
 def test_reports_are_written_beside_the_output_and_replace_old_ones_whole(site):
@@ -52,7 +55,7 @@ def test_a_report_that_is_lost_fails_the_run_but_not_the_others(site):
     site.write("r2.wait")
     process = site.start("*", "site.work", "--report", "junit:a/x.xml", "--report", "json:x.json")
     site.await_results(2)
-    (site.folder / "a").rmdir()
+    shutil.rmtree(site.folder / "a")
     site.remove("*.wait")
     assert "cannot write to" in process.communicate(timeout=60)[1]
     assert (process.returncode, (site.folder / "x.json").exists()) == (1, True)
@@ -83,3 +86,52 @@ def test_a_password_that_is_part_of_a_key_hides_no_drift(site):
         "r1", lambda ctx: ctx.settings.password and ctx.call("site.drift")
     )
     assert 'failures="1"' in render("junit", job.values(), fail_on_change=True)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (("r1", "site.wrok"), "site.wrok"),
+        (("nobody*", "site.work"), "nobody*"),
+        (("r1", "site.work", "--bogus"), "nothing was run"),
+    ],
+)
+def test_a_run_that_exits_2_leaves_no_passing_report(site, words, cause):
+    reports = ("--report", "junit:x.xml", "--report=markdown:x.md")
+    assert site.run("r1", "site.work", *reports).returncode == 0
+    assert site.run(*words, *reports).returncode == 2
+    (failure,) = ElementTree.parse(site.folder / "x.xml").iter("failure")
+    assert cause in failure.text and cause in (site.folder / "x.md").read_text()
+
+
+def test_nor_does_one_that_is_killed_or_prints_its_report_to_a_file(site):
+    site.write("x.xml", "passed")
+    site.write("r2.wait")
+    process = site.start("*", "site.work", "--report", "junit:x.xml")
+    site.await_results(1)
+    process.kill()
+    process.wait(60)
+    site.remove("*.wait")
+    assert "has not finished" in next(ElementTree.parse(site.folder / "x.xml").iter("failure")).text
+    site.write("x.xml", "passed")
+    assert site.run("r1", "site.wrok", "--out", "junit", "--out-file", "x.xml").returncode == 2
+    assert list(ElementTree.parse(site.folder / "x.xml").iter("failure"))
+
+
+def test_junit_has_only_what_the_schema_of_jenkins_xunit_allows():
+    """The names are those of the plugin's junit-10.xsd."""
+    totals = {"name", "tests", "failures", "errors", "time"}
+    allowed = {
+        "testsuites": (totals, {"testsuite"}),
+        "testsuite": (totals | {"skipped"}, {"properties", "testcase"}),
+        "properties": (set(), {"property"}),
+        "property": ({"name", "value"}, set()),
+        "testcase": ({"name", "time", "classname"}, {"skipped", "error", "failure", "system-out"}),
+        "system-out": (set(), set()),
+    } | dict.fromkeys(("skipped", "error", "failure"), ({"type", "message"}, set()))
+    root = ElementTree.fromstring(render("junit", [*hostile(), down("r1")]))
+    assert {element.tag for element in root.iter()} == set(allowed)
+    for element in root.iter():
+        attributes, children = allowed[element.tag]
+        assert set(element.attrib) <= attributes and {each.tag for each in element} <= children
+    assert int(root[0].get("skipped")) == len(list(root.iter("skipped")))

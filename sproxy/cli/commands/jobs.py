@@ -11,7 +11,7 @@ from typing import Any
 
 from sproxy.cli.options import Request
 from sproxy.cli.report import Report
-from sproxy.cli.report_files import ReportFiles
+from sproxy.cli.report_files import ReportFiles, report_failure
 from sproxy.cli.streams import Messages, Stream, reserved_stdout
 from sproxy.config.keys import Config, load_config
 from sproxy.core import exit_codes
@@ -55,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    report_failure(getattr(args, "report", ()), "no report could be made; standard error says why")
     config, messages = load_config(args.config_dir), Messages()
     with reserved_stdout() as stdout:
         jobs = _Jobs(args, config, stdout, messages)
