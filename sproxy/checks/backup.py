@@ -41,14 +41,10 @@ def backup(
     try:
         old, mode = _existing(path)
         if old and not force:
-            configs.refuse_shrunken(ctx, config, decode_file(old, errors="replace"), path)
+            kept = decode_file(old, errors="replace")
+            configs.refuse_to_replace(ctx, config, kept, path, "pass force=true")
         data = config.encode(errors="replace")
         changed = data != old
-        if changed and old and not force and ctx.config.stand_ins is not None:
-            raise DeviceError(
-                f"{path} was kept, as it may be a real device's and this is the lab's config; "
-                "name another folder, or pass force=true"
-            )
         if changed and not ctx.test:
             write_atomic(path, data, mode=mode)
     except OSError as error:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from sproxy.checks.expected import expectations, texts
+from sproxy.checks.matching import COMPARISON, as_expression, why_not
 from sproxy.checks.probes import missing
 from sproxy.checks.verdict import Case, Verdict, attempt, case, converge, verdict
 from sproxy.config.yamlio import load_yaml
@@ -21,9 +22,7 @@ from sproxy.templates.rendering import load_json
 _READS = re.compile(r"get_\w+|ping|traceroute|is_alive|cli")
 _RENDERERS = ("jinja|yaml", "yaml", "jinja|json", "json")
 _EXAMPLE = "such as '- get_facts: {vendor: Cisco}'"
-_COMPARISON = re.compile(r"[<>].*|.*<->.*|\d+%\d+", re.DOTALL)
 _SOUND = re.compile(r"[<>]=?\d+(\.\d+)?|\s*-?[\d.]+\s*<->\s*-?[\d.]+\s*|\d+%\d+")
-_NOT_LITERAL = "the text is there, but is read as a regular expression; put \\ before ( ) [ + and ?"
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ def _inspect(wanted: Any, where: str) -> None:
     elif isinstance(wanted, list):
         for item in wanted:
             _inspect(item, where)
-    elif isinstance(wanted, str) and _COMPARISON.fullmatch(wanted) and not _SOUND.fullmatch(wanted):
+    elif isinstance(wanted, str) and COMPARISON.fullmatch(wanted) and not _SOUND.fullmatch(wanted):
         raise DeviceError(f"{where}: {wanted!r} is not a comparison like <10, 1<->5 or 10%20")
 
 
@@ -101,8 +100,7 @@ def compare(wanted: Any, found: Any, path: tuple[Any, ...] = ()) -> Iterator[Fin
                 yield from compare(*pair, (*path, index))
     elif isinstance(wanted, str) and wanted:
         good = _matches(wanted, found)
-        literal = not good and wanted in str(found)
-        yield Finding(path, good, wanted, found, _NOT_LITERAL if literal else "")
+        yield Finding(path, good, wanted, found, "" if good else why_not(wanted, found))
     elif wanted != found and str(wanted) == found:
         yield Finding(path, False, wanted, found, f"found the text {found!r}; put it in quotes")
     else:
@@ -113,7 +111,7 @@ def _matches(wanted: str, found: Any) -> bool:
     from napalm.base import validate
 
     try:
-        return bool(validate.compare(wanted, found))
+        return wanted == found or bool(validate.compare(as_expression(wanted), found))
     except (re.error, OverflowError, ValueError, TypeError):  # no pattern, or no number
         return bool(wanted == found)
 
@@ -232,7 +230,9 @@ class Validation:
 
     def _sanitized(self, rule: Rule, data: Any) -> Any:
         is_text = rule.getter in ("get_config", "cli")
-        return _without_secrets(data) if is_text and not self._ctx.config.show_secrets else data
+        return (
+            _with_texts(data, sanitized) if is_text and not self._ctx.config.show_secrets else data
+        )
 
     def _case(self, rule: Rule, finding: Finding) -> Case:
         # This precedes the comment, within which a config line would not be recognised.
@@ -251,23 +251,32 @@ class Validation:
         return case(self._sanitized(rule, name), finding.good, wanted, found, comment)
 
 
-def _without_secrets(data: Any) -> Any:
-    """Sanitise the configs and outputs in a report."""
-    if isinstance(data, dict):
-        return {key: _without_secrets(item) for key, item in data.items()}
+def _with_texts(data: Any, change: Callable[[str], str]) -> Any:
+    """A copy in which each text value has been changed."""
+    if isinstance(data, Mapping):
+        return {k: v if k == "_mode" else _with_texts(v, change) for k, v in data.items()}
     if isinstance(data, list):
-        return [_without_secrets(item) for item in data]
-    return sanitized(data) if isinstance(data, str) else data
+        return [_with_texts(item, change) for item in data]
+    return change(data) if isinstance(data, str) else data
 
 
 def _napalm_report(wanted: Mapping[str, Any], found: Any) -> dict[str, Any]:
+    """NAPALM's report, by our rules for text, and showing each text as the file has it."""
     from napalm.base import validate
 
+    written: dict[str, str] = {}
+
+    def expression(text: str) -> str:
+        written[as_expression(text)] = text
+        return as_expression(text)
+
     try:
-        report = validate.compare(copy.deepcopy(wanted), copy.deepcopy(found))
+        report = validate.compare(_with_texts(wanted, expression), copy.deepcopy(found))
     except (AttributeError, TypeError, ValueError, KeyError, OverflowError, re.error):
         report = None  # NAPALM trips where the shapes differ, and the cases say where that is
-    return dict(report) if isinstance(report, dict) else {}
+    if not isinstance(report, dict):
+        return {}
+    return dict(_with_texts(report, lambda text: written.get(text, text)))
 
 
 @read_only

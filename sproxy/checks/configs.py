@@ -11,31 +11,37 @@ from sproxy.core.errors import DeviceError
 from sproxy.platforms.volatile import steady
 
 
-def read_verbatim(ctx: DeviceContext, source: str = "running") -> str:
-    """A whole config, as the device shows it."""
+def read_verbatim(ctx: DeviceContext, source: str = "running", trust: bool = False) -> str:
+    """Read a config, or raise. With `trust`, one that only looks cut off is accepted."""
     from sproxy.changes.backends import read_config
 
-    return whole_config(ctx.link, lambda: read_config(ctx, source), source)
-
-
-def read_whole(ctx: DeviceContext, source: str = "running", trust: bool = False) -> str:
-    """Read a config, or raise. With `trust`, one that only looks cut off is accepted."""
     try:
-        return steady(read_verbatim(ctx, source), ctx.platform)
+        return whole_config(ctx.link, lambda: read_config(ctx, source), source)
     except CutOff as error:
         if not trust:
             raise
-        return steady(error.text, ctx.platform)
+        return error.text
 
 
-def refuse_shrunken(ctx: DeviceContext, config: str, old: str, path: Path) -> None:
-    """Where nothing marks a config's end, the last backup is the only witness."""
-    now, before = statements(config), statements(old)
+def read_whole(ctx: DeviceContext, source: str = "running", trust: bool = False) -> str:
+    """As `read_verbatim`, without the lines that change by themselves."""
+    return steady(read_verbatim(ctx, source, trust), ctx.platform)
+
+
+def refuse_to_replace(ctx: DeviceContext, config: str, old: str, path: Path, way_out: str) -> None:
+    """Raise if `config` may be worse than the file's. `way_out` says how to replace it anyway."""
+    now, before = (statements(steady(text, ctx.platform)) for text in (config, old))
+    if before and now != before and ctx.config.stand_ins is not None:
+        raise DeviceError(
+            f"{path} was kept, as it may be a real device's and this is the lab's config; "
+            f"name another folder, or {way_out}"
+        )
     by_netconf = ctx.settings.proxytype == "napalm" and ctx.link.driver.transport == "netconf"
     if by_netconf or ctx.platform.config.last_line or len(now) >= len(before):
         return
+    # Where nothing marks a config's end, the last copy is the only witness.
     if len(now) * 2 < len(before) or "\n".join(before).startswith("\n".join(now)):
         raise DeviceError(
             f"the config may be cut off: it has {len(now)} lines, and {path} has {len(before)}; "
-            "that file was kept, and force=true replaces it"
+            f"that file was kept; to replace it, {way_out}"
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 from sproxy.checks.configs import read_whole
@@ -12,12 +13,15 @@ from sproxy.checks.expected import texts
 from sproxy.checks.probes import missing
 from sproxy.checks.verdict import Case, Probe, case
 from sproxy.configtree import parser
+from sproxy.configtree.abbreviations import spelt
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError
 from sproxy.platforms import ConfigText, Platform
 from sproxy.platforms.sanitize import sanitized
 
 _SHOWN = 10
+#: How a line is switched off, in a config in braces and in one of `set` lines.
+_INACTIVE, _DEACTIVATE = "inactive: ", "deactivate "
 #: It has no banners or blocks, so that each of their lines can be checked by itself.
 _ANY_SYNTAX = Platform("", config=ConfigText(braces=True))
 #: A pattern's anchor, and the indentation that it allows before a comment.
@@ -30,6 +34,8 @@ class Line:
     below: list[Line] = field(default_factory=list)
     #: As the device prints it, which is how secrets are recognised.
     raw: str = ""
+    #: False for a line that is kept in the config, and switched off.
+    active: bool = True
 
     def walk(self) -> Iterator[Line]:
         pending = self.below[::-1]
@@ -52,12 +58,18 @@ def _outline(config: str) -> Line:
     lines = list(parser.nested(config, _ANY_SYNTAX))
     path = [Line("")]
     for depth, read in lines:
-        line = Line(_normal(read.text), raw=" " * read.indent + read.text)
+        active = path[depth].active and not read.text.startswith(_INACTIVE)
+        line = Line(_normal(read.text), raw=" " * read.indent + read.text, active=active)
         path[depth].below.append(line)
         path[depth + 1 :] = [line]
+    top = path[0].below
     if parser.in_braces(config):
         commands = map(_normal, parser.set_lines(lines, sections=True))
-        path[0].below += [Line(command, raw=command) for command in commands]
+        top += [Line(text, raw=text, active=_INACTIVE not in text) for text in commands]
+    elif off := {line.text.split(" ", 1)[1] for line in top if line.text.startswith(_DEACTIVATE)}:
+        for line in (line for line in top if line.text.startswith("set ")):
+            words = line.text.split(" ")[1:]
+            line.active = off.isdisjoint(accumulate(words, lambda start, word: f"{start} {word}"))
     return path[0]
 
 
@@ -87,6 +99,13 @@ def _matcher(text: str, regex: bool) -> Callable[[Line], object]:
     return lambda line: search(line.text) or search(line.raw)
 
 
+def _forbidden(text: str, platform: Platform) -> Callable[[Line], object]:
+    """A line that must be absent is also found as the device spells it, and with more words."""
+    typed = _normal(text)
+    starts = tuple({f"{form} " for form in (typed, spelt(typed, {}, platform))})
+    return lambda line: f"{line.text} ".startswith(starts)
+
+
 def config(
     ctx: DeviceContext, *, present: Any = None, absent: Any = None, regex: bool = False
 ) -> Probe:
@@ -95,6 +114,9 @@ def config(
         for what, written in (("present", present), ("absent", absent))
         for path in _paths(written, what)
     ]
+    for what, path, matchers in rules:
+        if what == "absent" and not regex:
+            matchers[-1] = _forbidden(path[-1], ctx.platform)
     if not rules:
         raise missing("config", "some lines", "check.config 'lldp run' absent='ip http server'")
 
@@ -105,6 +127,8 @@ def config(
         parent: Line, place: list[str], what: str, path: tuple[str, ...], matchers: list[Any]
     ) -> Iterator[Case]:
         hits = [line for line in parent.walk() if matchers[0](line)]
+        if what == "present" and _INACTIVE.strip() not in " ".join([*place, *path]):
+            hits = [line for line in hits if line.active]
         if len(path) > 1 and hits:
             for hit in hits:
                 section = _normal(hide(hit.raw))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import hashlib
 import json
 import os
@@ -34,6 +35,28 @@ def folder_at(directory: str) -> Path:
     if not directory.strip() or "://" in directory or "\0" in directory:
         raise DeviceError(f"{directory!r} is not a folder's path, such as ./saved")
     return Path(os.path.abspath(os.path.expanduser(directory)))
+
+
+def claim(ctx: DeviceContext, path: Path) -> str:
+    """The name of the job's first device that asked to write `path`, in whichever process."""
+    owner: str = ctx.link.loop.once(("saved", path), lambda: ctx.name)
+    if owner != ctx.name or not ctx.jid:
+        return owner
+    note = ctx.config.cachedir / "claims" / hashlib.sha256(os.fsencode(path)).hexdigest()[:32]
+    try:
+        for folder in (ctx.config.cachedir, note.parent):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        with open(note, "a+", encoding="utf-8") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(0)
+            jid, _, name = file.read().partition(" ")
+            if jid == ctx.jid:
+                return name
+            file.truncate(0)
+            file.write(f"{ctx.jid} {ctx.name}")
+    except OSError:  # with a read-only cachedir, only this process's devices are known
+        pass
+    return owner
 
 
 class Store:

@@ -27,8 +27,11 @@ if TYPE_CHECKING:
 def start(ctx: Context, request: Request, observers: Iterable[Observer] = ()) -> Run:
     """Accept a job, or raise what is wrong with it. The work begins when the run is first read."""
     call = _bind(ctx, request)
-    ctx.secrets.add_from(call.function.signature.bind(*call.args, **call.kwargs).arguments)
+    arguments = call.function.signature.bind(*call.args, **call.kwargs).arguments
+    ctx.secrets.add_from(arguments)
     chosen = select(ctx, request.target, request.tgt_type, request.delimiter, request.among)
+    if vet := call.function.trait("vet_job"):  # for what only the whole job can get wrong
+        vet(arguments, chosen.names)
     return Run(ctx, request, Plan(call, chosen.devices), chosen, observers)
 
 

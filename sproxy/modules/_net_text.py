@@ -3,55 +3,82 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from sproxy.changes.options import ChangeOptions
 from sproxy.context import DeviceContext
-from sproxy.core.errors import DeviceError
+from sproxy.core.errors import DeviceError, UsageError
 from sproxy.core.files import safe_name, write_atomic
+from sproxy.core.text import decode_file
 from sproxy.modules._envelope import Envelope, Noted, enveloped
 from sproxy.modules._net_changes import load
+from sproxy.plugins.function import trait
 
 
-def _read(ctx: DeviceContext, source: str | None) -> str:
+def _read(ctx: DeviceContext, source: str | None, force: bool = False) -> str:
     from sproxy.checks.configs import read_verbatim
 
     if source not in (None, "running", "startup"):
         raise DeviceError(f"source must be running or startup, not {source!r}")
-    return read_verbatim(ctx, source or "running")
+    return read_verbatim(ctx, source or "running", trust=force)
 
 
-def _store(ctx: DeviceContext, path: str, text: str) -> Path:
+def _is_folder(path: str) -> bool:
+    return path.endswith("/") or os.path.isdir(os.path.expanduser(path))
+
+
+def _one_file_each(arguments: Mapping[str, Any], devices: Sequence[str]) -> None:
+    """Refuse, before any login, a job whose devices would overwrite each other's file."""
+    path = arguments.get("path")
+    if path and len(devices) > 1 and not _is_folder(path):
+        raise UsageError(
+            f"path={path} is one file, and {len(devices)} devices would write it; "
+            "give a folder, ending in /"
+        )
+
+
+def _store(ctx: DeviceContext, path: str, text: str, careful: bool = False) -> Path:
+    """With `careful`, a file is kept where `text` may be a worse copy of the same config."""
+    from sproxy.checks.configs import refuse_to_replace
+    from sproxy.checks.store import claim
+
     target = Path(os.path.abspath(os.path.expanduser(path)))
-    if path.endswith("/") or target.is_dir():
+    if _is_folder(path):
         target /= f"{safe_name(ctx.name)}.cfg"
-    if (owner := ctx.link.loop.once(("saved", target), lambda: ctx.name)) != ctx.name:
+    elif (owner := claim(ctx, target)) != ctx.name:
         raise DeviceError(f"{target} holds the config of {owner}; give a folder, ending in /")
-    if not ctx.test:
-        try:
+    try:
+        if careful and target.is_file():
+            old = decode_file(target.read_bytes(), errors="replace")
+            refuse_to_replace(ctx, text, old, target, "pass force=true")
+        if not ctx.test:
             write_atomic(target.resolve(), (text.rstrip("\n") + "\n").encode())
-        except OSError as exc:
-            raise DeviceError(f"cannot write {target}: {exc.strerror}") from None
+    except OSError as exc:
+        raise DeviceError(f"cannot write {target}: {exc.strerror}") from None
     return target
 
 
+@trait("vet_job", _one_file_each)
 @enveloped
-def save_config(ctx: DeviceContext, source: str | None = None, path: str | None = None) -> Any:
+def save_config(
+    ctx: DeviceContext, source: str | None = None, path: str | None = None, force: bool = False
+) -> Any:
     """Copy the running or startup config to a private file on this machine.
 
     If path is a folder, or ends in /, each device gets NAME.cfg in it. The default is a new
-    temporary folder. A config that could not be read leaves the file as it was.
+    temporary folder. A config that is not whole leaves the file as it was, and force=true accepts
+    one that only looks cut off.
 
         sproxy '*' net.save_config path=backups/
     """
     import tempfile
 
-    text = _read(ctx, source)
+    text = _read(ctx, source, force)
     if path is None and ctx.test:
         return Noted(None, "the config would be saved to a temporary folder")
-    target = _store(ctx, path or tempfile.mkdtemp(prefix="sproxy-"), text)
+    target = _store(ctx, path or tempfile.mkdtemp(prefix="sproxy-"), text, careful=not force)
     saved = "would be saved" if ctx.test else "saved"
     return Noted(str(target), f"{source or 'running'} config {saved} to {target}")
 
@@ -75,6 +102,7 @@ def _edit(
     return envelope if show_changes or not envelope["result"] else envelope | {"diff": ""}
 
 
+@trait("vet_job", _one_file_each)
 def replace_pattern(
     ctx: DeviceContext,
     pattern: str,
@@ -116,6 +144,7 @@ def replace_pattern(
     return _edit(ctx, change, source, path, show_changes, options, debug)
 
 
+@trait("vet_job", _one_file_each)
 def blockreplace(
     ctx: DeviceContext,
     marker_start: str,

@@ -147,7 +147,7 @@ def config(
     absent: str | list[Any] | dict[str, Any] | None = None,
     regex: bool | None = None,
 ) -> Verdict:
-    """Check that the running config has these whole lines, and lacks the `absent` ones.
+    """Check that the running config has these whole lines, and none that starts like `absent`.
 
     A map names a section and the lines within it. With regex=true, each is a regular expression.
 

@@ -144,11 +144,27 @@ def _parse(ctx: DeviceContext, command: str, output: str, template: str | None) 
 def config(ctx: DeviceContext, source: str | None = None, sanitized: bool = False) -> Any:
     """Return the running, startup and candidate configs, or fill in only `source`.
 
-    With sanitized=true, the driver removes the secrets that it knows.
+    With sanitized=true, passwords, keys and communities are removed.
     """
+    from sproxy.connections.whole_config import whole_config
+    from sproxy.platforms import sanitize
+
     if source not in (None, "all", "running", "startup", "candidate"):
         raise DeviceError(f"source must be running, startup or candidate, not {source!r}")
-    return ctx.napalm.get_config(**given(retrieve=source, sanitized=sanitized or None))
+    configs: dict[str, Any] = {}
+
+    def read() -> str:
+        options = given(retrieve=source, sanitized=sanitized or None)
+        configs.update(ctx.napalm.get_config(**options))
+        return str(configs.get("running"))
+
+    if source in ("startup", "candidate") or not ctx.platform.name:
+        read()
+    else:
+        whole_config(ctx.link, read)
+    if sanitized:
+        return {kind: text and sanitize.sanitized(text) for kind, text in configs.items()}
+    return configs
 
 
 @read_only

@@ -53,17 +53,22 @@ def save(
     name: str,
     sections: str | list[str] | None = None,
     directory: str | None = None,
-    replace: bool = True,
+    replace: bool = False,
 ) -> dict[str, Any]:
     """Save ports, addresses, BGP and LLDP neighbours and routes under a name.
 
-    sproxy '*' snapshot.save before
+    A name that is taken is refused, unless replace=true.
+
+        sproxy '*' snapshot.save before
     """
     store, chosen = Store(ctx, directory), _sections(sections)
     path = store.path(name)
     existed = path.exists()
     if existed and not replace:
-        raise DeviceError(f"the snapshot {name!r} exists already, in {path}")
+        raise DeviceError(
+            f"the snapshot {name!r} exists already, in {path}; "
+            "choose another name, or pass replace=true"
+        )
     snapshot = _take(ctx, name, chosen or USUAL)
     if snapshot.unread and (chosen or not snapshot.sections):
         raise DeviceError(f"nothing was saved, as this cannot be read: {_reasons(snapshot.unread)}")

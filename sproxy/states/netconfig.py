@@ -132,10 +132,11 @@ def saved(
     create: bool = True,
 ) -> Outcome:
     """Keep a copy of the running or startup config in the file `name`, on this machine."""
-    from sproxy.checks.configs import read_whole
+    from sproxy.checks.configs import read_whole, refuse_to_replace
+    from sproxy.checks.store import claim
 
     path = Path(name).expanduser().resolve()
-    if (owner := ctx.link.loop.once(("saved", path), lambda: ctx.name)) != ctx.name:
+    if (owner := claim(ctx, path)) != ctx.name:
         raise DeviceError(f"{path} is the file of {owner}; put {{{{ opts.id }}}} in the name")
     if not (replace if path.exists() else create):
         return outcome(True, f"{path} is left as it is.", name=name)
@@ -144,6 +145,7 @@ def saved(
     text, done = read_whole(ctx, source), {}
     try:
         old = decode_file(path.read_bytes(), errors="replace") if path.exists() else None
+        refuse_to_replace(ctx, text, old or "", path, "delete the file")
         before = None if old is None else _access(path)
         bits = _mode(mode, "mode")
         wanted = {"mode": None if bits is None else f"{bits:04o}", "user": user, "group": group}

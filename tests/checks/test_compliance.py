@@ -132,8 +132,8 @@ def test_verdicts_agree_with_napalms():
             extra = {"z": 1} if chance.random() < 0.05 else {}
             return {key: expectation(found[key]) for key in keys} | strict | extra
         if isinstance(found, list):
-            return {"list": chance.sample([{"a": 1}, {"a": ">3"}, {"b": "u."}], 2)} | strict
-        others = ["<5", "2<->9", "10%7"] if type(found) is int else ["^u", "own", False]
+            return {"list": chance.sample([{"a": 1}, {"a": ">3"}, {"b": "^u."}], 2)} | strict
+        others = ["<5", "2<->9", "10%7"] if type(found) is int else ["^u", "own$", False]
         return found if chance.random() < 0.6 else chance.choice(others)
 
     verdicts = []

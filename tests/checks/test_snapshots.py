@@ -55,13 +55,14 @@ def test_a_failed_read_or_a_dry_run_keeps_the_snapshot(router):
     path = Path(run("snapshot.save", "before").value["path"])
     saved = path.read_bytes()
     lab["router2"].configure(SHUT)
-    assert "dry run" in run("snapshot.save", "before", test=True).value["comment"]
+    assert "dry run" in run("snapshot.save", "before", test=True, replace=True).value["comment"]
     assert run("snapshot.delete", "before", test=True).ok
-    assert "exists already" in run("snapshot.save", "before", replace=False).error
+    assert "pass replace=true" in run("snapshot.save", "before").error
     for fault in ("reject_show", "drop_mid_reply"):
         lab["router1"].heal()
         lab["router1"].inject(**{fault: True})
-        assert not run("snapshot.save", "before").ok and not run("snapshot.diff", "before").ok
+        assert not run("snapshot.save", "before", replace=True).ok
+        assert not run("snapshot.diff", "before").ok
     assert path.read_bytes() == saved
 
 
@@ -71,8 +72,8 @@ def test_a_feature_that_is_off_is_named_and_one_that_went_off_fails(router):
     lab["router1"].replies = lambda c: "% Invalid input detected" if "lldp" in c else None
     assert "Left out lldp" in run("snapshot.save", "off").value["comment"]
     assert "Not in the snapshot: lldp" in run("snapshot.diff", "off").value["comment"]
-    assert run("snapshot.save", "off").ok
-    assert "the older snapshot was kept" in run("snapshot.save", "on").error
+    assert run("snapshot.save", "off", replace=True).ok
+    assert "the older snapshot was kept" in run("snapshot.save", "on", replace=True).error
     assert "lldp: the device rejected" in run("snapshot.diff", "on").error
     assert "nothing was saved" in run("snapshot.save", "x", sections="bgp,lldp").error
     run("snapshot.save", "empty", sections="bgp", on="switch1")
