@@ -88,7 +88,7 @@ class _PooledLink(Link):
 
     def _trusts(self, login: Login) -> bool:
         try:
-            return login.keys_in(self.loop.known_hosts) == login.host_keys
+            return login.keys_in(self.loop) == login.host_keys
         except DeviceError:  # a fresh login will say why
             return False
 
@@ -131,7 +131,7 @@ class _PooledLink(Link):
             # On a Unix host, each command has a channel of its own and leaves the login as it was.
             keeps = self.loop.keeps or ("unix" in self._sessions and self._transcript is None)
             if login and keeps and sound and login.is_clean():
-                login.host_keys = login.keys_in(self.loop.known_hosts)
+                login.host_keys = login.keys_in(self.loop)
                 if self.loop.pool.keep(self.name, login):
                     self._login = None
         super().close()

@@ -15,7 +15,7 @@ from sproxy.core.errors import DeviceError
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
-    from sproxy.connections.transport.known_hosts import KnownHosts
+    from sproxy.connections.transport.loop import SessionLoop
     from sproxy.plugins.function import Call
 
 #: The kinds of session on our own SSH layer. Only these can be checked, and so reused.
@@ -60,8 +60,8 @@ class Login:
     release: Callable[[], None]
     #: The CLI's prompt right after the login.
     prompt: str | None = None
-    #: The trusted keys of the device and its jump hosts, when the login was put in the pool.
-    host_keys: set[str] = field(default_factory=set)
+    #: What was on record about the keys of the device and its jump hosts, at the login.
+    host_keys: list[object] = field(default_factory=list)
     opened: float = field(default_factory=time.monotonic)
     used: float = 0.0
 
@@ -107,13 +107,15 @@ class Login:
             return (netconf is None or netconf.answers(patience)) and self.is_clean()
         return False
 
-    def keys_in(self, known: KnownHosts) -> set[str]:
-        keys: set[str] = set()
+    def keys_in(self, loop: SessionLoop) -> list[object]:
+        records = []
         for kind, endpoint in self.handle._sessions.items():
             while kind.startswith("endpoint") and endpoint is not None:
-                keys.update(known.trusted(endpoint.host, endpoint.port))
+                from sproxy.connections.transport.identity import identity_of
+
+                records.append(identity_of(loop, endpoint).state)
                 endpoint = endpoint.via
-        return keys
+        return records
 
     def move(self, link: Link) -> None:
         old = self.handle.sproxy_link

@@ -42,7 +42,7 @@ def sealed(config: Config, stack: ExitStack) -> Config:
     """A config that reaches no device at all, and keeps its state in a temporary folder."""
     state = tempfile.TemporaryDirectory(prefix="sproxy-lab-", ignore_cleanup_errors=True)
     folder = Path(stack.enter_context(state))
-    (folder / "ssh_config").touch()
+    (folder / "ssh_config").write_text("UserKnownHostsFile none\nGlobalKnownHostsFile none\n")
     return config.replace(
         cachedir=folder,
         known_hosts=folder / "known_hosts",

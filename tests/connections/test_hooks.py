@@ -14,7 +14,7 @@ PYEZ = "jnpr.junos.utils"
 HOOKS = [
     ("ios", {}, "asyncssh", "asyncssh:SSHClient", "validate_host_public_key", None),
     ("ios", {}, "asyncssh", "asyncssh:SSHClient", "password_auth_requested", None),
-    ("ios", STOCK, "paramiko", "paramiko:MissingHostKeyPolicy", "missing_host_key", None),
+    ("ios", STOCK, "paramiko", "paramiko:Transport", "_verify_key", None),
     ("ios", STOCK, "paramiko", "paramiko:SSHClient", "missing_host_key", "connect"),
     ("ios", STOCK, "paramiko", "paramiko:AuthHandler", "auth_method", "auth_publickey"),
     ("ios", STOCK, "netmiko", "netmiko:BaseConnection", "write_channel", None),

@@ -75,10 +75,14 @@ def _spare_timer(driver: Any) -> None:
 
 
 def _open_foreign(link: Link, name: str, driver: Any) -> None:
-    """A driver with a transport of its own: we can only pace its login and read its errors."""
+    """A driver with a transport of its own: we pace its login and watch its handshakes."""
     settings = link.settings
     if settings.jump_host:
         raise DeviceError(f"the {name} driver connects by itself, and cannot use `jump_host`")
+    if name != "mock":
+        from sproxy.connections.drivers import foreign
+
+        foreign.watch(link, name, driver)
     delay = link.loop.login_delay()
     link.deadline += delay
     link.sleep(delay)

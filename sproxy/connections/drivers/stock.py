@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -12,9 +14,12 @@ from netmiko.channel import TelnetChannel
 from paramiko.auth_handler import AuthHandler
 
 from sproxy.connections import readonly
+from sproxy.connections.drivers import paramiko_patches
 from sproxy.connections.drivers.napalm import beside_api
 from sproxy.connections.hooks import require
-from sproxy.connections.transport.known_hosts import UntrustedHost, fingerprint
+from sproxy.connections.transport.endpoint import read_certificates
+from sproxy.connections.transport.host_files import label
+from sproxy.connections.transport.identity import identity_of
 from sproxy.connections.transport.logins import Attempt
 from sproxy.connections.transport.sockets import open_socket
 from sproxy.connections.transport.ssh import prepared
@@ -86,12 +91,23 @@ def _private(endpoint: Endpoint) -> list[str]:
     return [path for path in endpoint.key_files or () if not path.endswith(".pub")]
 
 
-class _Policy(paramiko.MissingHostKeyPolicy):
-    def __init__(self, verify: Callable[[str], None]) -> None:
-        self._verify = verify
+def _certified_key(endpoint: Endpoint) -> paramiko.PKey | None:
+    """The first key for which there is a CertificateFile. paramiko takes only one."""
+    passphrase = endpoint.passphrase
+    for path, certificate in read_certificates(endpoint).items():
+        for file in _private(endpoint):
+            for kind in (paramiko.Ed25519Key, paramiko.ECDSAKey, paramiko.RSAKey):
+                with contextlib.suppress(OSError, ValueError, paramiko.SSHException):
+                    key = kind.from_private_key_file(file, passphrase)
+                    if key.asbytes() == certificate.key.public_data:
+                        key.load_certificate(path)
+                        return key
+    return None
 
+
+class _AlreadyChecked(paramiko.MissingHostKeyPolicy):
     def missing_host_key(self, client: Any, hostname: str, key: paramiko.PKey) -> None:
-        self._verify(f"{key.get_name()} {key.get_base64()}")
+        """The handshake has judged the key. paramiko's other policies would warn or write."""
 
 
 def check_login(link: Link) -> None:
@@ -136,31 +152,29 @@ def _checked(
     link: Link, endpoint: Endpoint, client: paramiko.SSHClient, strict: bool = False
 ) -> paramiko.SSHClient:
     """Give a paramiko client our known hosts and our route."""
-    require("paramiko", paramiko.MissingHostKeyPolicy, "missing_host_key")
-    require("paramiko", type(client), "missing_host_key", used_by="connect")
-    known = link.loop.known_hosts
+    paramiko_patches.check_hooks()
+    require("paramiko", type(client), "start_client", "missing_host_key", used_by="connect")
+    identity = identity_of(link.loop, endpoint)
+    loaded = paramiko_patches.loaded_keys(client, label(endpoint.host, endpoint.port))
 
-    def verify(key: str) -> None:
-        if strict and not known.keys(endpoint.host, endpoint.port):
-            raise UntrustedHost(
-                f"the host key of {endpoint} ({fingerprint(key)}) is not on record, and "
-                "`ssh_strict` is set; check it, then record it with one run without that setting"
-            )
-        known.verify(endpoint.host, endpoint.port, key)
+    class Transport(paramiko.Transport):
+        sproxy_checked = True
 
-    def transport(*args: Any, **keywords: Any) -> paramiko.Transport:
-        made = paramiko.Transport(*args, **keywords)
-        link.on_cut(made.packetizer.complete_handshake)  # or a failed one leaves a timer's thread
-        offer = made.get_security_options()
-        offer.key_types = known.recorded_first(endpoint.host, endpoint.port, offer.key_types)
-        return made
+        def start_client(self, event: Any = None, timeout: float | None = None) -> None:
+            link.on_cut(self.packetizer.complete_handshake)  # or a failed one leaves a timer
+            start = functools.partial(super().start_client, event, timeout)
+            paramiko_patches.start_checked(self, start, identity, strict, loaded)
 
-    client.set_missing_host_key_policy(_Policy(verify))
+    client.set_missing_host_key_policy(_AlreadyChecked())
     plain_connect = client.connect
 
     def connect(**keywords: Any) -> None:
         keywords["sock"] = keywords.get("sock") or open_socket(link, endpoint)
-        plain_connect(**keywords, transport_factory=transport)
+        keywords["pkey"] = keywords.get("pkey") or _certified_key(endpoint)
+        if endpoint.agent and endpoint.agent_path:
+            paramiko_patches.use_agent(client, endpoint.agent_path)
+        keywords["transport_factory"] = Transport
+        plain_connect(**keywords)
 
     client.connect = connect  # type: ignore[method-assign, assignment]
     return client

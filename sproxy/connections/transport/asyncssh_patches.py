@@ -79,6 +79,13 @@ def usable(names: str) -> str:
     return ",".join(name for name in names.split(",") if fnmatch.filter(known, name.encode()))
 
 
+def signature_algorithm(certificate: Any) -> str:
+    """How the CA signed a certificate. Before 2.25, asyncssh does not keep that."""
+    signature = certificate.public_data.rpartition(certificate.signing_key.public_data)[2]
+    packet = asyncssh.packet.SSHPacket(asyncssh.packet.SSHPacket(signature).get_string())
+    return packet.get_string().decode("latin-1")
+
+
 class _Silence:
     """Stands in for a connection's logger, which formats each message before it drops it."""
 
@@ -128,6 +135,13 @@ class _Connection(asyncssh.SSHClientConnection):
             return
         if pkttype not in self._needless:
             super().send_packet(pkttype, *args)
+
+    def _validate_openssh_host_certificate(self, host: str, addr: str, port: int, cert: Any) -> Any:
+        """asyncssh would refuse a certificate that no CA vouches for. `ssh` judges its key then."""
+        owner: Any = self._owner
+        if owner is None or not owner.validate_host_public_key(host, addr, port, cert):
+            raise ValueError("Host certificate is not trusted")
+        return cert.key
 
     def add_channel(self, chan: Any) -> int:
         if type(chan) is asyncssh.SSHClientChannel:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from sproxy.config.settings import Settings
+from sproxy.connections.transport import ssh_config
 from sproxy.connections.transport.asyncssh_patches import asyncssh, client_options, usable
 from sproxy.connections.transport.ssh_config import local_user, options_for
 from sproxy.core.errors import AuthFailed, DeviceError
@@ -45,6 +48,25 @@ LEGACY = {
 
 
 @dataclass(frozen=True)
+class HostKeyRules:
+    """What the SSH config says about one server's keys."""
+
+    #: The user's known hosts, then the system's.
+    files: tuple[str, ...] = ()
+    #: A command that prints more of them.
+    command: tuple[str, ...] = ()
+    alias: str = ""
+    #: Whether the key must be among those.
+    strict: bool = False
+    #: Whether another key on record for the host's IP address refuses it.
+    check_address: bool = False
+    revoked_file: str = ""
+    algorithms: str = ""
+    ca_algorithms: str = ""
+    rsa_bits: int = 0
+
+
+@dataclass(frozen=True)
 class Endpoint:
     """One SSH server. Equal endpoints can share a connection."""
 
@@ -58,6 +80,10 @@ class Endpoint:
     #: Whether `key_files` must be usable. Those of an SSH config need not be.
     insists: bool = False
     agent: bool = False
+    #: The agent's socket, if the SSH config names one.
+    agent_path: str | None = None
+    certificates: tuple[str, ...] = ()
+    host_keys: HostKeyRules = HostKeyRules()
     #: Whether the agent may offer only the keys of `key_files`.
     only_named: bool = False
     keys_first: bool = False
@@ -85,6 +111,9 @@ def endpoint_of(loop: SessionLoop, settings: Settings, depth: int = 0) -> Endpoi
     # With a password, stray keys are not offered: many devices count each as a failed login.
     keys = asked or (settings.use_keys is None and (not settings.password or bool(identities)))
     files = tuple([settings.key_file] if settings.key_file else identities)
+    agent = keys and not settings.key_file if settings.allow_agent is None else settings.allow_agent
+    agent_path = config.get("identityagent")
+    direct = via is None and not config.get("proxycommand")
     return Endpoint(
         host=config.get("hostname") or settings.host,
         port=settings.port or config.get("port") or 22,
@@ -93,9 +122,10 @@ def endpoint_of(loop: SessionLoop, settings: Settings, depth: int = 0) -> Endpoi
         key_files=files if keys else None,
         passphrase=settings.passphrase,
         insists=bool(settings.key_file),
-        agent=keys and not settings.key_file
-        if settings.allow_agent is None
-        else settings.allow_agent,
+        agent=agent and agent_path != "",
+        agent_path=None if agent_path == "SSH_AUTH_SOCK" else agent_path,
+        certificates=tuple(config.get("certificatefile", ())),
+        host_keys=_host_key_rules(config, settings.legacy_ssh, direct),
         only_named=bool(
             files and (config.get("identitiesonly") or (settings.password and not asked))
         ),
@@ -107,6 +137,27 @@ def endpoint_of(loop: SessionLoop, settings: Settings, depth: int = 0) -> Endpoi
         or CONNECT_TIMEOUT,
         via=via,
         proxy_command=None if via else config.get("proxycommand"),
+    )
+
+
+def _host_key_rules(config: dict[str, Any], legacy: bool, direct: bool) -> HostKeyRules:
+    user = [os.path.expanduser(f"~/.ssh/known_hosts{ending}") for ending in ("", "2")]
+    system = [f"{ssh_config.SYSTEM_FOLDER}/ssh_known_hosts{ending}" for ending in ("", "2")]
+    user = config.get("userknownhostsfile", user)
+    system = config.get("globalknownhostsfile", system)
+    strictness = config.get("stricthostkeychecking", "ask")
+    # Under the other settings, `ssh` only warns of a key that differs from the address's.
+    minds_address = strictness in ("yes", "true", "ask") and "hostkeyalias" not in config
+    return HostKeyRules(
+        files=(*user, *system),
+        command=tuple(config.get("knownhostscommand", ())),
+        alias=config.get("hostkeyalias", ""),
+        strict=strictness in ("yes", "true"),
+        check_address=direct and minds_address and config.get("checkhostip", False),
+        revoked_file=config.get("revokedhostkeys", ""),
+        algorithms=config.get("hostkeyalgorithms", ""),
+        ca_algorithms=config.get("casignaturealgorithms", ""),
+        rsa_bits=config.get("requiredrsasize", 0 if legacy else 1024),
     )
 
 
@@ -128,9 +179,8 @@ def _proxy_jump(text: str | None) -> tuple[Settings, ...]:
 def shared_options(loop: SessionLoop, endpoint: Endpoint) -> asyncssh.SSHClientConnectionOptions:
     """Options are built, and keys decrypted, once for all the devices that use the same."""
     keys = (endpoint.key_files, endpoint.insists, endpoint.passphrase, endpoint.only_named)
-    options = loop.once(
-        ("options", endpoint.legacy, endpoint.agent, *keys), lambda: _options(endpoint)
-    )
+    extras = (endpoint.legacy, endpoint.agent, endpoint.agent_path, endpoint.certificates)
+    options = loop.once(("options", *extras, *keys), lambda: _options(endpoint))
     if isinstance(options, str):
         raise AuthFailed(options)
     return options
@@ -156,7 +206,7 @@ def _options(endpoint: Endpoint) -> asyncssh.SSHClientConnectionOptions | str:
     )
     if endpoint.key_files is None:
         return options
-    agent = os.environ.get("SSH_AUTH_SOCK") if endpoint.agent else None
+    agent = (endpoint.agent_path or os.environ.get("SSH_AUTH_SOCK")) if endpoint.agent else None
     keys: list[asyncssh.SSHKeyPair] = []
     for path in endpoint.key_files or map(os.path.expanduser, _DEFAULT_KEYS):
         try:
@@ -166,12 +216,34 @@ def _options(endpoint: Endpoint) -> asyncssh.SSHClientConnectionOptions | str:
         except (OSError, ValueError) as exc:
             if endpoint.insists:
                 return f"cannot use {path}: {exc}; check `key_file` and `passphrase`"
-    options.client_keys = keys
+    options.client_keys = [*certified(keys, read_certificates(endpoint)), *keys]
     if endpoint.only_named:
         options.agent_identities = [key.public_data for key in keys] + _public(endpoint.key_files)
     # To asyncssh, an empty list means all of the agent's keys.
     options.agent_path = None if options.agent_identities == [] else agent or None
     return options
+
+
+def read_certificates(endpoint: Endpoint) -> dict[str, asyncssh.SSHCertificate]:
+    """Each usable CertificateFile, by its path. `ssh` passes over the others too."""
+    found = {}
+    for path in endpoint.certificates:
+        with contextlib.suppress(OSError, ValueError):
+            found[path] = asyncssh.read_certificate(path)
+    return found
+
+
+def certified(
+    keys: Sequence[asyncssh.SSHKeyPair], certificates: dict[str, asyncssh.SSHCertificate]
+) -> list[asyncssh.SSHKeyPair]:
+    """A copy of a key for each certificate that was issued for it."""
+    pairs = []
+    for certificate in certificates.values():
+        for key in keys:
+            if key.public_data == certificate.key.public_data:
+                pairs.append(copy.copy(key))
+                pairs[-1].set_certificate(certificate)
+    return pairs
 
 
 def _public(paths: tuple[str, ...]) -> list[bytes]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from sproxy.connections.transport import ssh
-from sproxy.connections.transport.known_hosts import KnownHosts, UntrustedHost
+from sproxy.connections.transport.known_hosts import UntrustedHost
 from sproxy.connections.transport.logins import Attempt
 from sproxy.connections.transport.sockets import open_socket
 from sproxy.connections.transport.stream import MAX_REPLY, ConnectionLost
@@ -119,8 +119,7 @@ class Https:
             return self._dial()
         loop, host, port = self._link.loop, self._endpoint.host, self._endpoint.port
         config = loop.ctx.config
-        path = config.known_certificates or config.cachedir / "known_certificates"
-        known = loop.once("certificates", lambda: KnownHosts(loop.ctx, path, "certificate"))
+        known = loop.known_certificates
         if self._ca or not known.checking:
             return self._handshake(vouched=bool(self._ca))
         pinned = bool(known.keys(host, port))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import contextlib
 import hashlib
 import os
 import shlex
@@ -12,8 +11,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sproxy.connections.transport.host_files import Entry, HostFile, label
 from sproxy.core.errors import DeviceError
-from sproxy.core.text import decode_file
 
 if TYPE_CHECKING:
     from sproxy.context import Context
@@ -35,8 +34,16 @@ def fingerprint(key: str) -> str:
     return f"{kind} SHA256:{base64.b64encode(digest).decode().rstrip('=')}"
 
 
-def _label(host: str, port: int) -> str:
-    return host.lower() if port == 22 else f"[{host.lower()}]:{port}"
+def changed(what: str, name: str, known: Iterable[str], key: str, path: str) -> UntrustedHost:
+    if what == "host key" and os.path.isfile(path):
+        how = f"ssh-keygen -R {shlex.quote(name)} -f {shlex.quote(path)}"
+    else:
+        how = f"remove its line from {path}"
+    return UntrustedHost(
+        f"the {what} of {name} has changed, so no credentials were sent. "
+        f"Recorded: {', '.join(map(fingerprint, known))}. "
+        f"Offered: {fingerprint(key)}. If the change is expected: {how}"
+    )
 
 
 class KnownHosts:
@@ -47,83 +54,49 @@ class KnownHosts:
         self._ctx = ctx
         self._what = what
         self._lock = threading.Lock()
-        self._plain: dict[str, list[str]] = {}
-        self._revoked: set[str] = set()
-        self._patterns = None
         try:
             data = path.read_bytes() if self.checking else b""
         except (FileNotFoundError, NotADirectoryError):
             data = b""
         except OSError as exc:
             raise UntrustedHost(f"cannot read {path}: {exc.strerror}") from None
-        # Only UTF-8, as that is what new keys are appended in.
-        text = decode_file(data, encoding="utf-8-sig", errors="replace")
-        patterns = []
-        for fields in (line.split() for line in text.splitlines()):
-            if len(fields) < 3 or fields[0].startswith("#"):
-                continue
-            if fields[0] == "@revoked":
-                self._revoked.add(" ".join(fields[2:4]))
-            elif any(sign in fields[0] for sign in "|*?!"):
-                patterns.append(" ".join(fields[:3]))
-            elif not fields[0].startswith("@"):
-                for name in fields[0].lower().split(","):
-                    self._plain.setdefault(name, []).append(" ".join(fields[1:3]))
-        if patterns:
-            from sproxy.connections.transport.asyncssh_patches import asyncssh
-
-            self._patterns = asyncssh.SSHKnownHosts()
-            for line in patterns:
-                with contextlib.suppress(ValueError):  # `ssh` skips a damaged line too
-                    self._patterns.load(line)
+        self.file = HostFile(data, str(path), ctx.config.cachedir / "hashed_hosts")
 
     @property
     def checking(self) -> bool:
         return self._ctx.config.host_key_policy != "ignore"
 
     def keys(self, host: str, port: int) -> list[str]:
-        keys = self._plain.get(_label(host, port), [])
-        if not keys and self._patterns is not None:
-            # Given a port, asyncssh would fall back on the key of port 22.
-            found = self._patterns.match(_label(host, port), "", None)[0]
-            keys = [" ".join(key.export_public_key().decode().split()[:2]) for key in found]
-        return keys
+        entries = self.file.entries(label(host, port))
+        return [entry.key for entry in entries if not entry.is_authority]
 
-    def recorded_first(self, host: str, port: int, algorithms: Iterable[str]) -> list[str]:
-        """Ask for a key of a kind that is on record: another kind would look like a change."""
-        kinds = [key.split()[0] for key in self.keys(host, port)]
-        kinds += ("rsa-sha2-512", "rsa-sha2-256") if "ssh-rsa" in kinds else ()
-        return sorted(algorithms, key=lambda name: name not in kinds)
+    def verify(self, host: str, port: int, key: str, vouched: bool = False) -> None:
+        """Raise `UntrustedHost` unless the policy accepts `key` for this address.
 
-    def trusted(self, host: str, port: int) -> list[str]:
-        return [key for key in self.keys(host, port) if key not in self._revoked]
-
-    def verify(self, host: str, port: int, key: str) -> None:
-        """Raise `UntrustedHost` unless the policy accepts `key` for this address."""
+        A key is `vouched` for if `ssh` knows it. Only another of the same type then speaks
+        against it, as a host has one key of each type.
+        """
         if not self.checking:
             return
-        label, what = _label(host, port), self._what
+        name, what = label(host, port), self._what
         with self._lock:
             known = self.keys(host, port)
-            if key in self._revoked:
-                raise UntrustedHost(f"the {what} of {label} is revoked in {self.path}")
+            if key in self.file.revoked:
+                raise UntrustedHost(f"the {what} of {name} is revoked in {self.path}")
             if key in known:
                 return
+            if vouched:
+                known = [other for other in known if other.split()[0] == key.split()[0]]
             if known:
-                how = f"ssh-keygen -R {shlex.quote(label)} -f {shlex.quote(str(self.path))}"
-                how = how if what == "host key" else f"remove its line from {self.path}"
+                raise changed(what, name, known, key, str(self.path))
+            if self._ctx.config.host_key_policy != "strict":
+                self.file.add(name, Entry(key, False, str(self.path)))
+                self._append(f"{name} {key}\n")
+            elif not vouched:
                 raise UntrustedHost(
-                    f"the {what} of {label} has changed, so no credentials were sent. "
-                    f"Recorded: {', '.join(map(fingerprint, known))}. "
-                    f"Offered: {fingerprint(key)}. If the change is expected: {how}"
-                )
-            if self._ctx.config.host_key_policy == "strict":
-                raise UntrustedHost(
-                    f"the {what} of {label} ({fingerprint(key)}) is not in {self.path}, and the "
+                    f"the {what} of {name} ({fingerprint(key)}) is not in {self.path}, and the "
                     "policy is strict; check it, then record it with one run that is not strict"
                 )
-            self._plain[label] = [key]
-            self._append(f"{label} {key}\n")
 
     def _append(self, line: str) -> None:
         try:

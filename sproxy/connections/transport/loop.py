@@ -67,6 +67,12 @@ class SessionLoop:
         return KnownHosts(self.ctx, config.known_hosts or config.cachedir / "known_hosts")
 
     @property
+    def known_certificates(self) -> KnownHosts:
+        config = self.ctx.config
+        path = config.known_certificates or config.cachedir / "known_certificates"
+        return self.once("certificates", lambda: KnownHosts(self.ctx, path, "certificate"))
+
+    @property
     def event_loop(self) -> asyncio.AbstractEventLoop:
         return self._event_loop or self.once("loop", self._start)
 

@@ -13,7 +13,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sproxy.connections.transport.asyncssh_patches import asyncssh, handshake
-from sproxy.connections.transport.endpoint import LEGACY, Endpoint, endpoint_of, shared_options
+from sproxy.connections.transport.endpoint import (
+    LEGACY,
+    Endpoint,
+    certified,
+    endpoint_of,
+    read_certificates,
+    shared_options,
+)
+from sproxy.connections.transport.identity import identity_of
 from sproxy.connections.transport.logins import Attempt
 from sproxy.connections.transport.stream import Stream
 from sproxy.core.errors import AuthFailed, DeviceError, Unreachable
@@ -49,8 +57,8 @@ def prepared(link: Link, settings: Settings) -> Endpoint:
     hop: Endpoint | None = endpoint
     while hop is not None:
         shared_options(link.loop, hop)
+        identity_of(link.loop, hop)
         hop = hop.via
-    link.loop.known_hosts  # noqa: B018  the first use reads the file
     return endpoint
 
 
@@ -97,6 +105,7 @@ class _Client(asyncssh.SSHClient):
         self.refusal: DeviceError | None = None
         self._answered: list[str] = []
         self._connection: Any = None
+        self._agent: Any = None
 
     def connection_made(self, conn: asyncssh.SSHClientConnection) -> None:
         self._connection = conn
@@ -105,14 +114,26 @@ class _Client(asyncssh.SSHClient):
     def connection_lost(self, exc: Exception | None) -> None:
         self.loop.open.discard(self._connection)
         self._connection = None
+        if self._agent is not None:
+            self._agent.close()
 
     def validate_host_public_key(self, host: str, addr: str, port: int, key: Any) -> bool:
-        text = " ".join(key.export_public_key().decode().split()[:2])
         try:
-            self.loop.known_hosts.verify(self.endpoint.host, self.endpoint.port, text)
+            identity_of(self.loop, self.endpoint).verify(key.public_data)
         except DeviceError as exc:
             self.refusal = exc
         return self.refusal is None
+
+    async def public_key_auth_requested(self) -> list[asyncssh.SSHKeyPair] | None:
+        """When the other keys have failed: each CertificateFile whose key is in the agent."""
+        path = shared_options(self.loop, self.endpoint).agent_path
+        if self._agent is not None or not (self.endpoint.certificates and self.endpoint.agent):
+            return None
+        self._agent = asyncssh.SSHAgentClient(path or "")
+        try:
+            return certified(await self._agent.get_keys(), read_certificates(self.endpoint))
+        except (OSError, ValueError):
+            return None
 
     async def password_auth_requested(self) -> str | None:
         self.password_refused |= self.password_sent
@@ -167,7 +188,7 @@ async def _login(link: Link, endpoint: Endpoint, owned: bool) -> asyncssh.SSHCli
     methods = ["password", "keyboard-interactive"] if endpoint.password else []
     if endpoint.key_files is not None:
         methods.insert(0 if endpoint.keys_first else len(methods), "publickey")
-    offered = str(options.server_host_key_algs).split(",")
+    offered = identity_of(loop, endpoint).algorithms(str(options.server_host_key_algs).split(","))
 
     async def dial(factory: Callable[[], Any]) -> None:
         await transport(link, endpoint, tunnel, factory)
@@ -184,9 +205,7 @@ async def _login(link: Link, endpoint: Endpoint, owned: bool) -> asyncssh.SSHCli
             protocol_factory=lambda: client,
             preferred_auth=methods or ["none"],
             known_hosts=([], [], []) if loop.known_hosts.checking else None,
-            server_host_key_algs=loop.known_hosts.recorded_first(
-                endpoint.host, endpoint.port, offered
-            ),
+            server_host_key_algs=offered,
         )
     except (asyncssh.Error, OSError, ValueError) as exc:
         # Some devices refuse a password by hanging up.
@@ -224,7 +243,9 @@ def _explain(error: Exception, endpoint: Endpoint, password_sent: bool) -> Devic
     if offer := re.search(r"No matching (.*) algorithm found.* received (\S+)", str(error)):
         legacy = {name for names in LEGACY.values() for name in names.split(",")}
         advice = "sproxy supports none of them"
-        if legacy & set(offer[2].split(",")) and not endpoint.legacy:
+        if offer[1] == "host key" and endpoint.host_keys.algorithms:
+            advice = "check HostKeyAlgorithms in the SSH config"
+        elif legacy & set(offer[2].split(",")) and not endpoint.legacy:
             advice = "these are weak; to allow them, set `legacy_ssh: true` on this device"
         return _Final(f"{endpoint} offers only {offer[2]} for {offer[1]}; {advice}")
     advice = (
