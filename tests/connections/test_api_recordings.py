@@ -78,6 +78,8 @@ def test_recording(case, network):
     assert result.ok, result.error
     expected = json.loads((folder / "expected_result.json").read_text())
     got = json.loads(json.dumps(result.value["out"]))
+    if kwargs.get("sanitized"):  # NAPALM leaves some secrets, such as `enable password`
+        expected = {source: text and sanitized(text) for source, text in expected.items()}
     if getter == "get_facts":
         expected.update(dict.fromkeys(UNRECORDED[driver], "..."))
     assert without_wildcards(got, expected) == expected

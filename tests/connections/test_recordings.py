@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from sproxy.platforms.sanitize import sanitized
 from tests.conftest import SHARED
 
 RECORDINGS = SHARED / "conformance/napalm"
@@ -56,4 +57,6 @@ def test_recording(case, faults, network):
         return
     assert result.ok, result.error
     expected = json.loads((case / "normal/expected_result.json").read_text())
+    if kwargs.get("sanitized"):  # NAPALM leaves some secrets, such as `enable password`
+        expected = {source: text and sanitized(text) for source, text in expected.items()}
     assert json.loads(json.dumps(result.value["out"])) == expected
