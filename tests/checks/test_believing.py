@@ -27,6 +27,10 @@ def test_below_full_privilege_nothing_believes_the_config(router, tmp_path):
         run("state.single", "netconfig.saved", name=str(path)),
         run("check.config", absent="lldp run"),
         run("net.replace_pattern", "lldp", "", search_only=True),
+        run("state.single", "netntp.managed", name="ntp", servers=[]),
+        run("ntp.servers"),
+        run("snmp.config"),
+        run("users.config"),
     ):
         assert not result.ok and "only part of its running config" in result.error
     assert path.read_text() == good
@@ -38,6 +42,7 @@ def test_the_enable_secret_gives_the_whole_config(network, tmp_path):
     assert on_router1(client, "net.backup", str(tmp_path)).ok
     assert "\nlldp run\n" in (tmp_path / "router1.cfg").read_text()
     assert on_router1(client, "check.config", "lldp run", test=True).ok
+    assert lab.username in on_router1(client, "users.config").value["out"]
 
 
 def test_a_wrong_enable_secret_fails_and_writes_nothing(network, tmp_path):

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from sproxy.platforms.sanitize import sanitized
 from tests.connections.test_recordings import CALLS, RECORDINGS
 
 CASES = sorted(c for driver in ("eos", "junos") for c in RECORDINGS.glob(f"{driver}/test_*"))

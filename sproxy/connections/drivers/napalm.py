@@ -9,7 +9,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sproxy.connections.drivers.mismatch import CliDriver
+from sproxy.connections.drivers.cli_driver import CliDriver
 from sproxy.connections.guard import Watched, WatchedDriver
 from sproxy.connections.terminal import login
 from sproxy.core.errors import DeviceError, suggest

@@ -1,8 +1,9 @@
-"""Fails a getter whose device turns out to be of another platform than its driver."""
+"""Fails a getter that was misled: by another platform's replies, or by a withheld config."""
 
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,7 @@ from sproxy.platforms.recognition import VERSION_COMMAND, is_recognised, recogni
 
 #: Every device has interfaces, so an empty answer from one of these was not understood.
 _NEVER_EMPTY = ("get_interfaces", "get_interfaces_counters")
+_FILTERED_CONFIG = re.compile(r"show run\S* \|")
 
 
 class CliDriver(WatchedDriver):
@@ -34,7 +36,31 @@ class CliDriver(WatchedDriver):
                 self._check_platform(ask=True)
             raise
         self._check_platform(ask=name in _NEVER_EMPTY and not value)
+        if self._found_no_config() and self._was_withheld():
+            return super()._call(name, method, *args, **kwargs)
         return value
+
+    def _found_no_config(self) -> bool:
+        """Whether the getter filtered the config, and no line came."""
+        exchanges = self.sproxy_link.exchanges
+        replies = [reply for command, reply in exchanges if _FILTERED_CONFIG.match(command)]
+        return bool(replies) and not "".join(replies).strip()
+
+    def _was_withheld(self) -> bool:
+        """Raise if the account sees only part of the config. True if `secret` has mended that."""
+        from sproxy.connections.whole_config import whole_config
+
+        link, replies = self.sproxy_link, []
+        if not link.platform.config.always_shown:
+            return False
+
+        def read() -> str:
+            session = self.sproxy_target._netmiko_device
+            replies.append(str(session.send_command("show running-config")))
+            return replies[-1]
+
+        whole_config(link, read)
+        return len(replies) > 1
 
     def _check_platform(self, ask: bool) -> None:
         link = self.sproxy_link
