@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -35,7 +34,7 @@ def run(ctx: Context, plan: Plan) -> Iterator[Result]:
     from sproxy_runners.celery.dispatch import Dispatch
 
     options = read_options(ctx)
-    broker = Broker(broker_address(ctx, options))
+    broker = Broker(broker_address(ctx, options), f"{plan.jid}-")
     described = spec.describe(ctx, plan.call)
     routes = _routes(ctx, plan, options.route_by)
     # The workers' capacities bound each queue, so that a slow site holds up no other.
@@ -46,10 +45,9 @@ def run(ctx: Context, plan: Plan) -> Iterator[Result]:
         broker.close()  # a job that is never read must hold nothing
 
     def results() -> Iterator[Result]:
-        job = f"{plan.jid}-{uuid.uuid4().hex}"
         queues = sorted({route for route in routes.values() if isinstance(route, str)})
-        client = BrokerClient(broker, job, described, queues)
-        dispatch = Dispatch(ctx, options, client, job, plan.call.function.trait("read_only"))
+        client = BrokerClient(broker, described, queues)
+        dispatch = Dispatch(ctx, options, client, plan.call.function.trait("read_only"))
         try:
             yield from _follow(ctx, plan, schedule, dispatch, routes)
         finally:
@@ -85,7 +83,7 @@ def _follow(
             dispatch.withdraw(schedule.stopped)
         for result in found or dispatch.step(_TICK if schedule.busy else 0):
             schedule.finish(result)
-            yield sealed(ctx.secrets, result, plan.call)
+            yield result if result._seal else sealed(ctx.secrets, result, plan.call)
 
 
 def _routes(ctx: Context, plan: Plan, grain: str | None) -> dict[str, str | Result]:

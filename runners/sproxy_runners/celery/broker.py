@@ -1,4 +1,7 @@
-"""What callers and workers keep in Redis. Any of it may vanish or come back at any moment."""
+"""What callers and workers keep in Redis. Any of it may vanish or come back at any moment.
+
+All but the addresses and the workers' queues and capacities is encrypted.
+"""
 
 from __future__ import annotations
 
@@ -15,6 +18,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from sproxy.core.errors import SproxyError
+from sproxy_runners.celery.cipher import Identity
 from sproxy_runners.celery.wire import FORMAT, decode, encode
 
 if TYPE_CHECKING:
@@ -57,8 +61,11 @@ def transport_options() -> dict[str, Any]:
 class Broker:
     """Each method may raise one of FAULTS. Only `offer` is for one thread alone."""
 
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, prefix: str) -> None:
         self.address = address
+        self._identity = Identity(prefix)
+        #: The address of this job or worker, which starts with `prefix`.
+        self.me = self._identity.address
         self._kombu: Any = None
         self._redis: Any = redis.Redis(
             address.host,
@@ -85,30 +92,51 @@ class Broker:
         except FAULTS as error:
             raise SproxyError(f"{self.explain(error)}; check `celery: broker`") from None
 
-    def send(self, letters: Iterable[tuple[str, str]]) -> None:
-        """Add each encoded message to the inbox of a job or a worker."""
-        pipe = self._redis.pipeline(transaction=False)
-        for to, text in letters:
-            pipe.rpush(f"{_PREFIX}:inbox:{to}", text).expire(f"{_PREFIX}:inbox:{to}", _KEEP)
-        pipe.execute()
+    def send(self, to: str, kind: str, *details: Any) -> None:
+        """Encrypt a message of plain data for a job or a worker, and add it to its inbox."""
+        self._post(to, self._identity.write(to, [kind, *details]))
 
-    def receive(self, me: str) -> list[Any]:
-        """The next message, if one comes within a moment."""
-        found = self._redis.blpop([f"{_PREFIX}:inbox:{me}"], 0.25)
+    def wake(self) -> None:
+        """End the wait in our own `receive`."""
+        self._post(self.me, "")
+
+    def _post(self, to: str, letter: str) -> None:
+        inbox = f"{_PREFIX}:inbox:{to}"
+        self._redis.pipeline(transaction=False).rpush(inbox, letter).expire(inbox, _KEEP).execute()
+
+    def receive(self) -> list[Any]:
+        """The next message, as `[kind, sender, *details]`, if one comes within a moment."""
+        found = self._redis.blpop([f"{_PREFIX}:inbox:{self.me}"], 0.25)
+        if not (found and found[1]):
+            return []
         try:
-            return [decode(found[1])] if found and found[1] else []
-        except ValueError:
+            sender, (kind, *details) = self._identity.read(found[1])
+        except (ValueError, TypeError):
             log.warning("the broker held a message that is not sproxy's; it is ignored")
             return []
+        return [[kind, sender, *details]]
 
-    def keep_job(self, job: str, spec: str) -> None:
-        """Workers touch a chunk only while this key lives, which is seconds beyond its caller."""
-        if not self._redis.expire(f"{_PREFIX}:job:{job}", 2 * ALIVE):
-            self._redis.set(f"{_PREFIX}:job:{job}", spec, ex=2 * ALIVE)
+    def keep_job(self, workers: Iterable[str], parts: dict[str, Any]) -> None:
+        """Leave each worker its own encrypted copy of the job's parts.
 
-    def job_spec(self, job: str) -> Any:
-        text = self._redis.get(f"{_PREFIX}:job:{job}")
-        return text and decode(text)
+        Workers touch a chunk only while these live, which is seconds beyond their caller.
+        """
+        key = f"{_PREFIX}:job:{self.me}"
+        kept = {name.decode() for name in self._redis.hkeys(key)}
+        pipe = self._redis.pipeline().hset(key, "alive", "")
+        for worker in workers:
+            for part, data in parts.items():
+                if f"{part}:{worker}" not in kept:
+                    pipe.hset(key, f"{part}:{worker}", self._identity.write(worker, data))
+        pipe.expire(key, 2 * ALIVE).execute()
+
+    def job_part(self, job: str, part: str) -> Any:
+        """None if the job has ended, or has not yet seen this worker. May raise ValueError."""
+        letter = self._redis.hget(f"{_PREFIX}:job:{job}", f"{part}:{self.me}")
+        if not letter:
+            return None
+        sender, data = self._identity.read(letter)
+        return data if sender == job else None
 
     def has_job(self, job: str) -> bool:
         return bool(self._redis.exists(f"{_PREFIX}:job:{job}"))

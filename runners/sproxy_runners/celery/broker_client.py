@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sproxy_runners.celery.broker import BEAT, FAULTS, Broker
+from sproxy_runners.celery.cipher import encrypt, new_key
 from sproxy_runners.celery.wire import encode
 
 
@@ -27,8 +28,10 @@ class View:
 class BrokerClient:
     """Nothing is sent twice, and anything may be lost: `Dispatch` makes up for that."""
 
-    def __init__(self, broker: Broker, job: str, spec: str, queues: list[str]) -> None:
-        self._broker, self._job, self._spec, self._queues = broker, job, spec, queues
+    def __init__(self, broker: Broker, spec: dict[str, Any], queues: list[str]) -> None:
+        self._broker, self._spec, self._queues = broker, spec, queues
+        #: Any worker of a queue may take a chunk, so they all get the key to the chunks.
+        self._chunk_key = new_key()
         self.view: View | None = None
         self.fault = broker.explain(TimeoutError("no answer"))
         self._failing_since: float | None = None
@@ -50,10 +53,12 @@ class BrokerClient:
         return 0.0 if since is None else time.monotonic() - since
 
     def offer(self, name: str, chunk: dict[str, Any]) -> None:
-        self._outbox.put(lambda: self._broker.offer(name, encode(chunk)))
+        text = encode([self._broker.me, encrypt(self._chunk_key, chunk)])
+        self._outbox.put(lambda: self._broker.offer(name, text))
 
     def tell(self, worker: str, kind: str, about: Any = None) -> None:
-        self._outbox.put(lambda: self._broker.send([(worker, encode([kind, self._job, about]))]))
+        """Send any plain data, encrypted. It arrives at `Worker._hear`."""
+        self._outbox.put(lambda: self._broker.send(worker, kind, about))
 
     def messages(self, wait: float) -> list[Any]:
         found = []
@@ -64,8 +69,10 @@ class BrokerClient:
         return [message for message in found if message is not None]
 
     def _look(self) -> None:
-        self._broker.keep_job(self._job, self._spec)
-        self.view = View(self._broker.workers(), self._broker.empty(self._queues))
+        workers = self._broker.workers()
+        ours = [name for name, about in workers.items() if set(about["queues"]) & set(self._queues)]
+        self._broker.keep_job(ours, {"spec": self._spec, "chunk_key": self._chunk_key})
+        self.view = View(workers, self._broker.empty(self._queues))
         self._inbox.put(None)
 
     def _write(self) -> None:
@@ -96,15 +103,15 @@ class BrokerClient:
             if work == self._look:
                 due = time.monotonic() + BEAT
         with contextlib.suppress(*FAULTS):
-            self._broker.send([(self._job, "")])  # wakes the reader
+            self._broker.wake()
             self._threads[1].join(0.5)
-            self._broker.end_job(self._job)
+            self._broker.end_job(self._broker.me)
         return self._broker.close()
 
     def _read(self) -> None:
         while not self._closed.is_set():
             try:
-                for message in self._broker.receive(self._job):
+                for message in self._broker.receive():
                     self._inbox.put(message)
             except Exception:  # closing a client under a blocked call raises all sorts
                 self._closed.wait(BEAT)

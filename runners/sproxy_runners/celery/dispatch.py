@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from sproxy.core.effect import Effect
 from sproxy.core.results import Result, Status
+from sproxy.jobs.redaction import Seal
 from sproxy_runners.celery.broker import BEAT, CLAIM_WAIT, GRACE
 from sproxy_runners.celery.fingerprints import of_device
 
@@ -61,11 +62,9 @@ def name_of(worker: str) -> str:
 
 
 class Dispatch:
-    def __init__(
-        self, ctx: Context, options: Options, client: BrokerClient, job: str, read_only: bool
-    ):
+    def __init__(self, ctx: Context, options: Options, client: BrokerClient, read_only: bool):
         self._ctx, self._options, self._client = ctx, options, client
-        self._job, self._read_only = job, read_only
+        self._read_only = read_only
         self._queues: dict[str, _Queue] = {}
         self._numbers = itertools.count()
         #: Offered chunks by number, and granted ones by the token of the claim that won.
@@ -170,7 +169,7 @@ class Dispatch:
                 value,
                 str() | None as error,
                 float(took),
-                typed,
+                [str(masked), bool(differs), str() | None as masked_error, list(typed)],
                 effect,
             ]:
                 chunk = self._granted.get(token)
@@ -180,20 +179,14 @@ class Dispatch:
                     and status in tuple(Status)
                     and effect in tuple(Effect)
                 ):
-                    self._learn(typed)
-                    result = Result(name, Status(status), value, error, took, Effect(effect))
+                    seal = Seal(masked, differs, masked_error, tuple(typed))
+                    result = Result(
+                        name, Status(status), value, error, took, Effect(effect), _seal=seal
+                    )
                     self._settle(chunk, result)
                     if not chunk.devices:
                         del self._granted[token]
                         self._client.tell(worker, "done", token)
-
-    def _learn(self, typed: Any) -> None:
-        if typed:
-            self._ctx.secrets.add_from(typed, secret=True)
-            self._ctx.notice(
-                "an argument holds a secret that only a worker knew, and it has crossed the "
-                "broker; let a template or a state read it from the pillar"
-            )
 
     def _settle(self, chunk: _Chunk, result: Result) -> None:
         del chunk.devices[result.device]
@@ -271,7 +264,7 @@ class Dispatch:
     def _offer(self, chunk: _Chunk) -> None:
         chunk.since, chunk.offers = time.monotonic(), chunk.offers + 1
         devices = {name: of_device(device) for name, device in chunk.devices.items()}
-        message = {"job": self._job, "number": chunk.number, "devices": devices}
+        message = {"number": chunk.number, "devices": devices}
         self._client.offer(chunk.queue.name, message)
 
     def _offer_again(self, view: View) -> None:

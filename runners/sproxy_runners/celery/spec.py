@@ -36,15 +36,15 @@ _FILES = (
 )  # fmt: skip
 
 
-def describe(ctx: Context, call: Call) -> str:
-    """The encoded job. Raises UsageError for one that cannot travel."""
+def describe(ctx: Context, call: Call) -> dict[str, Any]:
+    """The job as plain data. Raises UsageError for one that cannot travel."""
     config, name = ctx.config, call.function.name
     if ctx.given_devices is not None or config.folder is None:
         raise _refusal("devices that are given in code", "workers read their own config folder")
     if "." not in name or ctx.loader.find(name) != call.function:
         raise _refusal(f"the callable {name}", "put it in _modules, and give its name")
     if config.show_secrets:
-        raise _refusal("--show-secrets", "results cross the broker, so workers mask them")
+        raise _refusal("--show-secrets", "workers do not give their secrets away")
     _check_settings(ctx)
     try:
         encode([call.args, dict(call.kwargs)])
@@ -53,27 +53,20 @@ def describe(ctx: Context, call: Call) -> str:
     texts = list(_texts([call.args, dict(call.kwargs)]))
     named = _named_files(ctx, call, texts)
     prints = fingerprints.of_folder(ctx, named)  # this also learns the pillar files' secrets
-    if ctx.secrets.found_in("\0".join(texts)):
-        raise _refusal(
-            "an argument that holds a secret",
-            "it would cross the broker; let a template or a state read it from the pillar",
-        )
-    return encode(
-        {
-            "version": sproxy.__version__,
-            "function": name,
-            "args": call.args,
-            "kwargs": dict(call.kwargs),
-            "test": call.test,
-            "read_only": call.function.trait("read_only"),
-            "settings": {key: getattr(config, key) for key in TRAVELLING},
-            "strict": config.host_key_policy == "strict",
-            "confined": ctx.confine is not None,
-            "named": named,
-            "prints": prints,
-            "files": computed_files.of_roots(ctx, call),
-        }
-    )
+    return {
+        "version": sproxy.__version__,
+        "function": name,
+        "args": call.args,
+        "kwargs": dict(call.kwargs),
+        "test": call.test,
+        "read_only": call.function.trait("read_only"),
+        "settings": {key: getattr(config, key) for key in TRAVELLING},
+        "strict": config.host_key_policy == "strict",
+        "confined": ctx.confine is not None,
+        "named": named,
+        "prints": prints,
+        "files": computed_files.of_roots(ctx, call),
+    }
 
 
 def _named_files(ctx: Context, call: Call, texts: list[str]) -> list[str]:

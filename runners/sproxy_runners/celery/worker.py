@@ -9,7 +9,6 @@ import os
 import socket
 import threading
 import time
-import uuid
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -27,8 +26,9 @@ from sproxy_runners.celery.broker import (
     transport_options,
     url_of,
 )
+from sproxy_runners.celery.cipher import decrypt
 from sproxy_runners.celery.options import broker_address, read_options
-from sproxy_runners.celery.wire import decode, encode
+from sproxy_runners.celery.wire import decode
 from sproxy_runners.celery.worker_job import WorkerJob
 
 if TYPE_CHECKING:
@@ -51,9 +51,9 @@ class Worker:
     ) -> None:
         self._ctx, self._queues, self._capacity, self._confine = ctx, queues, capacity, confine
         self._options = read_options(ctx)
-        self.broker = Broker(broker_address(ctx, self._options))
         self.name = f"{socket.gethostname()}:{os.getpid()}"
-        self._id = f"{self.name}/{uuid.uuid4().hex}"
+        self.broker = Broker(broker_address(ctx, self._options), f"{self.name}/")
+        self._id = self.broker.me
         #: Set from a signal handler: take no more work, and leave when all is reported.
         self.stopping = False
         self._jobs: dict[str, WorkerJob] = {}
@@ -136,14 +136,15 @@ class Worker:
 
     def _take(self, text: str) -> None:
         """The Celery task. It waits for room, which leaves further chunks to other workers."""
-        try:
-            chunk = decode(text)
-            job, number, prints = str(chunk["job"]), int(chunk["number"]), dict(chunk["devices"])
-        except (ValueError, TypeError, KeyError):
-            log.warning("a task that is not a chunk of sproxy's is ignored")
-            return
         with contextlib.suppress(*FAULTS):  # the caller offers it again
-            if self.stopping or not self.broker.has_job(job):
+            try:
+                job, encrypted = decode(text)
+                if self.stopping or not (key := self._chunk_key(job)):
+                    return
+                chunk = decrypt(key, encrypted)
+                number, prints = int(chunk["number"]), dict(chunk["devices"])
+            except (ValueError, TypeError, KeyError):
+                log.warning("a task that is not a chunk of sproxy's is ignored")
                 return
             worker_job = self._jobs.get(job) or self._begin(job, number, list(prints))
             if worker_job is None:
@@ -153,8 +154,17 @@ class Worker:
             elif self._wait_for_room(job, len(prints)):
                 worker_job.claim(number, list(prints))
 
+    def _chunk_key(self, job: str) -> str | None:
+        """None if the job has ended. A job takes a beat or two to see a worker that is new."""
+        limit = time.monotonic() + 4 * BEAT
+        while not (key := self.broker.job_part(job, "chunk_key")):
+            if time.monotonic() > limit or not self.broker.has_job(job):
+                return None
+            time.sleep(BEAT / 5)
+        return str(key)
+
     def _begin(self, job: str, number: int, names: list[str]) -> WorkerJob | None:
-        if not (described := self.broker.job_spec(job)):
+        if not (described := self.broker.job_part(job, "spec")):
             return None
         secrets = self._ctx.secrets
         try:
@@ -189,8 +199,9 @@ class Worker:
         return False
 
     def _say(self, job: str, kind: str, *details: Any) -> bool:
+        """Send any plain data, encrypted. It arrives at `Dispatch._hear`."""
         try:
-            self.broker.send([(job, encode([kind, self._id, *details]))])
+            self.broker.send(job, kind, *details)
         except FAULTS:  # the caller asks again for what it misses
             return False
         return True
@@ -200,7 +211,7 @@ class Worker:
         due = time.monotonic() + BEAT
         try:
             while time.monotonic() < due:
-                for message in self.broker.receive(self._id):
+                for message in self.broker.receive():
                     self._hear(message)
         except FAULTS:
             time.sleep(BEAT)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sproxy.jobs.redaction import redact
+from sproxy.jobs.redaction import seal
 from sproxy_runners.celery.broker import CLAIM_WAIT
 from sproxy_runners.celery.fingerprints import of_device
 from sproxy_runners.local.threads import Threads
@@ -150,28 +150,28 @@ class WorkerJob:
         row = kept.row
         if kept.refusals >= _REFUSALS:
             error = f"it ended as {row[2]}, but the broker refuses its result; it may be too large"
-            row = [*row[:2], "failed", None, error, *row[5:]]
+            row = [
+                *row[:2],
+                "failed",
+                None,
+                error,
+                row[5],
+                ["null", False, None, row[6][3]],
+                row[7],
+            ]
         kept.refusals += not self._say("results", [row], [])
         kept.sent = time.monotonic()
 
     def _row(self, result: Result) -> list[Any]:
-        secrets, status, value = self.ctx.secrets, result.status.value, result.value
-        error = result.error and secrets.hide(result.error)
-        try:
-            if result._seal is None or result._seal.differs:
-                value = redact(secrets, value)
-        except Exception as exc:  # were this thread to end, every device here would be lost
-            error = f"it ended as {status}, but its result cannot be masked ({type(exc).__name__})"
-            status, value = "failed", None
-        # These came in the arguments. The caller must learn that they are secret, to mask them.
-        typed = list(result._seal.typed) if result._seal else []
+        """The result, with its masked form: only this process knows the secrets in it."""
+        value, differs, error, typed = result._seal or seal(self.ctx.secrets, result)
         return [
             result.device,
-            status,
-            value,
-            error,
+            result.status.value,
+            result.value,
+            result.error,
             float(result.duration),
-            typed,
+            [value, differs, error, list(typed)],
             result.effect.value,
         ]
 

@@ -8,6 +8,7 @@ import yaml
 
 from sproxy import Client
 from sproxy.core.errors import ConfigError
+from sproxy_runners.celery.cipher import Identity
 from sproxy_runners.celery.fingerprints import differences, of_folder, without_secrets
 from sproxy_runners.celery.options import broker_address, read_options
 from sproxy_runners.celery.wire import decode, encode
@@ -33,6 +34,21 @@ def test_any_plain_data_survives_as_strict_json():
 def test_a_malformed_message_is_a_value_error(text):
     with pytest.raises(ValueError):
         decode(text)
+
+
+def test_a_letter_opens_only_unaltered_and_for_its_reader():
+    job, worker, other = Identity("1-"), Identity("a host:1/"), Identity("a host:2/")
+    letter = worker.write(job.address, {"of": (1, "é")})
+    assert job.read(letter.encode()) == (worker.address, {"of": (1, "é")})
+    assert letter != worker.write(job.address, {"of": (1, "é")})
+    altered = letter[:-9] + ("B" if letter[-9] == "A" else "A") + letter[-8:]
+    renamed = letter.replace(worker.address, other.address)
+    for reader, text in (other, letter), (worker, letter), (job, altered), (job, renamed):
+        with pytest.raises(ValueError, match="altered, or is not for this reader"):
+            reader.read(text.encode())
+    for junk in (b"", b"\xff", b"a b", f"{worker.address} AAAA".encode()):
+        with pytest.raises(ValueError):
+            job.read(junk)
 
 
 @pytest.mark.parametrize(

@@ -135,8 +135,8 @@ def test_tls_is_verified(cluster):
     assert here.client().run("*", "test.ping").ok
 
 
-def test_values_survive_and_no_secret_crosses_the_broker(cluster, caplog):
-    here = cluster(2)
+def test_values_survive_and_nothing_is_readable_in_the_broker(cluster, caplog):
+    here = cluster({"edge-r0": {}, "edge-r1": {}})
     here.append("pillar/top.sls", "base: {'*': [keys]}")
     here.append("pillar/keys.sls", "tacacs_secret: tac-s3cret\n")
     [worker] = here.workers("default")
@@ -145,27 +145,30 @@ def test_values_survive_and_no_secret_crosses_the_broker(cluster, caplog):
         monitor.sendall(f"AUTH {BROKER_PASSWORD}\r\nMONITOR\r\n".encode())
         lines = monitor.makefile()
         assert [lines.readline() for _ in range(2)] == ["+OK\n"] * 2
-        value = client.run("r0", "probe.odd", [{2: math.nan}])["r0"].value
-        assert client.run("*", "pillar.items").ok and client.run("*", "net.config").ok
-        for secret in ("tac-s3cret", here.lab.password):
-            with pytest.raises(UsageError, match="an argument that holds a secret"):
-                client.run("*", "test.echo", [f"key {secret}"])
+        odd = client.run("edge-r0", "probe.odd", [{2: math.nan}])
+        assert client.run("*", "pillar.items").ok
+        text = "username bob secret typed-s3cret\nsnmp-server community tac-s3cret RO"
+        assert client.run("*", "net.load_config", kwargs={"text": text}).ok
+        config = client.run("*", "net.config")["edge-r0"].value
         here.redis.echo("the-end")
         traffic = "".join(itertools.takewhile(lambda line: "the-end" not in line, lines))
-    assert repr(value) == repr({1: {2: math.nan}, None: "\udc80", "inf": math.inf, "seen": "*" * 8})
+    whole = {1: {2: math.nan}, None: "\udc80", "inf": math.inf, "seen": here.lab.password}
+    assert repr(odd["edge-r0"].value) == repr(whole)
+    assert here.lab.password not in str(History(client.config).job(odd.jid).as_dict())
+    assert "community tac-s3cret" in str(config)
     assert "a word from the worker" in caplog.text
-    bodies = [
-        json.loads(json.loads(line[line.index('"{') :]))["body"]
-        for line in traffic.splitlines()
-        if '"LPUSH"' in line
-    ]
-    tasks = "".join(base64.b64decode(body).decode() for body in bodies)
-    assert "r0" in tasks and "tacacs_secret" in traffic
-    for secret in (here.lab.password, "tac-s3cret", BROKER_PASSWORD):
-        assert secret not in traffic + tasks + worker.log()
+    assert '"LPUSH"' in traffic and '"RPUSH"' in traffic and '"HSET"' in traffic
+    readable = traffic
+    for _ in range(2):  # Celery wraps a task in Base64, and ours holds more of it
+        words = re.findall(r"(?:[A-Za-z0-9+/]{4}){6,}", readable)
+        readable += " ".join(base64.b64decode(word).decode("latin-1") for word in words)
+    for word in ("edge-r0", "net.config", "hostname", "tacacs_secret", "a word from", "results"):
+        assert word not in readable
+    for secret in (here.lab.password, "tac-s3cret", "typed-s3cret", BROKER_PASSWORD):
+        assert secret not in readable + worker.log()
 
 
-def test_a_typed_secret_that_only_the_worker_knows_is_not_stored(cluster, monkeypatch, caplog):
+def test_a_typed_secret_that_only_the_worker_knows_is_not_stored(cluster, monkeypatch):
     here = cluster(1)
     roster = here.folder / "roster"
     roster.write_text(roster.read_text().replace(here.lab.password, "sdb://env/WORKERS_OWN"))
@@ -177,7 +180,7 @@ def test_a_typed_secret_that_only_the_worker_knows_is_not_stored(cluster, monkey
     observers = [Events(lambda *event: events.append(event))]
     with start(client.context(), Request(*asked), observers) as run:
         [result] = run
-    assert result.ok and "it has crossed the broker" in caplog.text
+    assert result.ok
     assert events[-1][1]["fun_args"] == ["key ********"]
     assert History(client.config).job(run.jid).as_dict()["args"] == ["key ********"]
 
