@@ -118,7 +118,7 @@ def test_a_result_that_cannot_travel_fails_alone(cluster):
     here.workers("default")
     job = here.client().run("*", "probe.big")
     assert job["r0"].error.startswith("it ended as ok, but the broker refuses its result")
-    assert job["r1"].ok or job["r1"].error.startswith("it ended as ok, but its result cannot be")
+    assert "a number of over 4,000 digits" in job["r1"].error
     assert job["r2"].ok
 
 
