@@ -213,7 +213,7 @@ class DeviceContext(Context):
         variables = {**self.template_variables(), **variables}
         if template.startswith("salt://"):
             return self.templates.render_file(self.templates.find(template), variables)
-        return self.templates.render(template, variables, "<template>")
+        return self.templates.render(template, variables, config=True)
 
     def template_variables(self) -> dict[str, Any]:
         return {
@@ -235,7 +235,7 @@ class DeviceContext(Context):
             return {}
         from sproxy.plugins.grains import collect
 
-        return collect(self, self.notice)
+        return collect(self)
 
 
 def _fresh(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,8 @@ from sproxy.platforms.registry import spelling
 
 if TYPE_CHECKING:
     from sproxy.context import Context
+
+_RELEASE = re.compile(r"\s+v?[0-9][\w.()-]*$")
 
 
 class Platforms:
@@ -34,6 +37,8 @@ class Platforms:
 
     def settings(self, platform: str, *, ssh: bool = False) -> dict[str, Any]:
         """Give a platform's settings, or {}. With `ssh`, an HTTP API is avoided."""
+        if not self.mapped(platform):
+            platform = _RELEASE.sub("", platform)  # as in `Junos 21.4`
         # Ansible writes a platform as namespace.collection.name.
         for name in (platform, platform.rpartition(".")[2]):
             if found := self.mapped(name):

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sproxy.config.addresses import looks_like_address, names_an_address
 from sproxy.config.settings import check_keys
 from sproxy.config.yamlio import file_text, read_bytes, scalar
 from sproxy.core.device import Device
@@ -30,7 +31,7 @@ _ROLES = {
     "host": "host management_ip mgmt_ip ip_address ip primary_ip fqdn address hostname",
     "username": "username user_name user",
     "password": "password passwd pass",
-    "secret": "secret enable_secret enable_password enable",
+    "secret": "secret enable_secret enable_password enable enable_pw enable_pwd enable_pass",
     "port": "port ssh_port",
     "groups": "groups group",
     **{
@@ -50,10 +51,20 @@ _ROLES = {
         ]
     },
 }
+#: The headers that beat one such as `IP Addr`. `Address` may be a street.
+_STRONG_HOSTS = [key for key in _ROLES["host"].split() if key not in ("address", "hostname")]
 _CREDENTIALS = ("password", "secret", "passphrase")
 _PLATFORM_COLUMNS = ("platform", "os", "device_type")
 _KNOWN = frozenset(" ".join(_ROLES.values()).split()).union(_PLATFORM_COLUMNS)
 _NAMING = frozenset(f"{_ROLES['name']} {_ROLES['host']}".split())
+#: A sheet has no nesting to say that `Community` is SNMP's, so more headers count as secret.
+_SECRET_COLUMN = re.compile(
+    r"(.*_)?(pw|pwd|pass|psk)|(tacacs|radius)(_plus)?|snmp(_?v[123]c?)?_(ro|rw|auth|priv)"
+    r"|(.*snmp.*_|ro_|rw_|read_|write_|read_only_|read_write_)?community(_(ro|rw|name|read|write))?_?[0-9]*"
+    r"|(.*_)?(snmp|ntp|bgp|ospf|isis|ike|hsrp|vrrp|wpa|shared)_key"
+)
+#: What such a column may hold instead: whether the thing is in use, or its server.
+_NO_SECRET = re.compile(r"(?i)yes|no|y|n|true|false|n/?a|none|-|[0-9]+(\.[0-9]+){3}")
 _FOOTER = re.compile(r"(grand |sub)?totals?([\s:(].*)?|sum|count", re.IGNORECASE)
 
 Row = tuple[int, list[str]]
@@ -74,6 +85,9 @@ def _records(ctx: Context, path: Path) -> Iterator[tuple[str, dict[str, str], st
     rows = _rows(body, separator, path, header_line)
     header = next(rows)[1]
     columns = _columns(header, f"{path}:{header_line}")
+    # These stay grains, and give the address if no column of `_ROLES` does.
+    addresses = [key for key in columns.values() if _is_other_address(key)]
+    vague = any(role == "host" and _key(header[at]) == "address" for at, role in columns.items())
     last = max(index for index, cell in enumerate(header) if cell.strip())
     padded = any(cell != cell.strip() for cell in header)
     for line, row in rows:
@@ -94,13 +108,25 @@ def _records(ctx: Context, path: Path) -> Iterator[tuple[str, dict[str, str], st
             if cell.strip() and index in columns:
                 exact = columns[index] in _CREDENTIALS and not padded
                 cells[columns[index]] = cell if exact else cell.strip()
-        name = cells.pop("name", "")
+        for key in addresses:
+            if key in cells and "host" not in cells:
+                cells["host"] = cells[key]
+        name = cells.pop("name", "") or _without_prefix(cells.get("host", ""))
         if not name:
-            ctx.notice(f"{place}: skipped a row that has no name")
+            ctx.notice(f"{place}: skipped a row that has no name and no address")
         elif "host" not in cells and (_FOOTER.fullmatch(name) or (" " in name and not cells)):
             ctx.notice(f"{place}: skipped a row that is a total or a remark, not a device")
         else:
+            if vague and "host" in cells and not looks_like_address(cells["host"]):
+                raise ConfigError(
+                    f"{place}: the address {cells['host']!r} may be a street or a town; "
+                    "name its column 'host' or 'location'"
+                )
             yield name, cells, place
+
+
+def _without_prefix(host: str) -> str:
+    return re.sub(r"/[0-9]+$", "", host)
 
 
 def _read(ctx: Context, path: Path) -> str:
@@ -136,7 +162,7 @@ def _find_header(text: str, path: Path) -> tuple[str, int]:
         if found and found[0] == separator and _is_under(header, row):
             continue
         keys = set(row) - {""}
-        if keys.isdisjoint(_NAMING):
+        if keys.isdisjoint(_NAMING) and not any(map(names_an_address, keys)):
             continue
         # A title such as "Device: all" has as many known words as a header, but fewer cells.
         score = len(keys & _KNOWN), len(keys) > 1, len(keys) if row[0] in _NAMING else 1
@@ -170,6 +196,10 @@ def _rows(text: str, separator: str, path: Path, first_line: int) -> Iterator[Ro
         raise ConfigError(f"{path}:{line}: {exc}; check this row's double quotes") from None
 
 
+def _is_other_address(key: str) -> bool:
+    return key not in _KNOWN and names_an_address(key)
+
+
 def _columns(header: list[str], place: str) -> dict[int, str]:
     """Give each column's role, or else its header as a key."""
     indexes: dict[str, int] = {}
@@ -177,9 +207,14 @@ def _columns(header: list[str], place: str) -> dict[int, str]:
         if key and indexes.setdefault(key, index) != index:
             raise ConfigError(f"{place}: columns {indexes[key] + 1} and {index + 1} are both {key}")
     columns = {}
+    others = list(filter(_is_other_address, indexes))
     for role, spellings in _ROLES.items():
-        spellings += f" {_ROLES['host']}" if role == "name" else ""
-        if found := next((key for key in spellings.split() if key in indexes), None):
+        keys = spellings.split()
+        if role == "name":
+            keys += [*_STRONG_HOSTS, *others, "address"]
+        elif role == "host" and others:
+            keys = _STRONG_HOSTS
+        if found := next((key for key in keys if key in indexes), None):
             columns[indexes.pop(found)] = role
     check_keys(indexes.keys() - _KNOWN, place)
     return columns | {index: key for key, index in indexes.items()}
@@ -191,7 +226,7 @@ def _device(platforms: Platforms, name: str, cells: dict[str, str], place: str) 
     for key in proxy.keys() & {"driver", "proxytype"}:
         proxy[key] = proxy[key].lower()
     if "host" in proxy:
-        proxy["host"] = re.sub(r"/[0-9]+$", "", proxy["host"])
+        proxy["host"] = _without_prefix(proxy["host"])
     platform = cells.get("platform") or cells.get("os", "")
     inferred = platforms.settings(platform)
     device_type = cells.get("device_type", "")
@@ -205,6 +240,9 @@ def _device(platforms: Platforms, name: str, cells: dict[str, str], place: str) 
     if "enable" in cells:  # another column holds the secret, and this one may too
         cells.setdefault("enable_secret", cells.pop("enable"))
     grains, secrets = split_secrets(dict(cells))
+    for key, text in list(grains.items()):
+        if _SECRET_COLUMN.fullmatch(key) and not _NO_SECRET.fullmatch(text):
+            secrets[key] = grains.pop(key)
     grains = {key: _typed(text) for key, text in grains.items()}
     pillar = {SECRETS: secrets} if secrets else {}
     return Device(name, proxy, grains, pillar, groups, place, inferred=inferred, platform=platform)

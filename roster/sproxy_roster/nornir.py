@@ -79,7 +79,8 @@ def _load(
         inventory = _simple_inventory(options, places)
         for key in options:
             if key in config.options and not os.path.exists(options[key]):
-                ctx.notice(f"{path}: the {key} {options[key]} does not exist, and adds nothing")
+                why = f"{path}: the {key} {options[key]} does not exist, and adds nothing"
+                ctx.inventory.missing.note(key, why)
     else:
         inventory = _plugin("inventory", config.plugin, path)(**options).load()
     if config.transform_function:

@@ -41,6 +41,9 @@ class ChangeOptions:
 
 def intent_of(ctx: DeviceContext, texts: Sequence[str], options: ChangeOptions) -> Intent:
     """Check the options, and refuse any that cannot work."""
+    from sproxy.changes.vetting import vet
+
+    texts = [vet(ctx, text) for text in texts]
     if options.revert_at is not None:
         raise Refused("revert_at is refused, as only the device's timer is sure; use revert_in")
     timer = 0 if options.revert_in is None else seconds(options.revert_in)

@@ -19,13 +19,16 @@ _ALGORITHMS = {32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 
 def find(ctx: DeviceContext, name: str, saltenv: str | None) -> Path:
     if saltenv not in (None, "base", ctx.config.saltenv):
         raise UsageError(f"saltenv={saltenv} is chosen for a whole job; use --saltenv {saltenv}")
-    return ctx.templates.find(name)
+    path = ctx.templates.find(name)
+    if not ctx.templates.text(path).strip():
+        raise ConfigError(f"{path}: is empty; check whatever should have written it")
+    return path
 
 
 def listed(value: object, what: str) -> list[str]:
     """An argument that is one text or a list of them."""
     items = value if isinstance(value, (list, tuple)) else [] if value is None else [value]
-    if not all(isinstance(item, (str, int, float, Path)) for item in items):
+    if any(type(item) is bool or not isinstance(item, str | int | float | Path) for item in items):
         raise UsageError(f"{what} must be text or a list of texts; put each in quotes")
     return [str(item) for item in items]
 
@@ -61,7 +64,7 @@ def render(
             raise UsageError("template_source takes the place of a file, and has no template_hash")
         if template_engine is None:
             return template_source
-        return ctx.templates.render(template_source, variables, "template_source")
+        return ctx.templates.render(template_source, variables, "template_source", config=True)
     if not names:
         raise UsageError("give template_name, such as salt://ntp.j2, or template_source")
     if hashes and len(hashes) != len(names):

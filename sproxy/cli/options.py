@@ -131,6 +131,7 @@ GROUPS: tuple[tuple[str, tuple[Option, ...]], ...] = (
         O("-N --nodegroup", "tgt_type", "a nodegroup", "nodegroup"),
         O("-C --compound", "tgt_type", "an expression: 'G@role:edge and not lab*'", "compound"),
         O("--delimiter TEXT", "delimiter", "what separates nested keys (default ':')"),
+        O("--skip-missing", "settings.skip_missing", "go on past unknown names and grains"),
         O("--invasive-targeting", "settings.invasive_targeting", "log in to get grains to match"),
         O("--preload-targeting", "settings.preload_targeting", "needless: data is always loaded"),
         O("--retry-failed JID", "retry_failed", "only that job's devices that were not ok"),

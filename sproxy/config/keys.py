@@ -57,9 +57,11 @@ class Config:
     no_connect: bool = False
     invasive_targeting: bool = False
     preload_targeting: bool = False
+    skip_missing: bool = False
+    unused_sources: tuple[str, ...] = ()
     use_cached_grains: bool = True
     cache_grains: bool = True
-    grains_cache_ttl: float | None = None
+    grains_cache_ttl: float = 86400
     runner: str = "local"
     nornir_runner: Mapping[str, Any] = field(default_factory=dict)
     celery: Mapping[str, Any] = field(default_factory=dict, repr=False)
@@ -104,6 +106,11 @@ class Config:
         """Whether these are Salt's files, and neither they nor the caller choose a roster."""
         chosen = {*self._written.values, *self._given} & {"roster", "roster_file", "roster_files"}
         return self._written.salt and not chosen
+
+    @property
+    def names_pillar_roots(self) -> bool:
+        """Whether `pillar_roots` was set, and is not the default."""
+        return "pillar_roots" in self._written.values or "pillar_roots" in self._given
 
     @property
     def has_environments(self) -> bool:

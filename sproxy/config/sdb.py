@@ -31,6 +31,12 @@ class Sdb:
 
     def get(self, uri: str, *, nested: bool = False) -> Any:
         """Give the value, or raise ConfigError: a missing secret is never an empty password."""
+        value = self._fetch(uri, nested)
+        if value is None or (isinstance(value, str) and not value.strip()):
+            raise NoSuchSecret(f"{uri}: is empty; give it a value, or remove the reference")
+        return value
+
+    def _fetch(self, uri: str, nested: bool) -> Any:
         name, _, key = uri.removeprefix("sdb://").partition("/")
         profile = self._config.raw.get(name)
         if not isinstance(profile, Mapping) or "driver" not in profile:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from sproxy.config.addresses import is_cut_short, looks_like_address, names_an_address, plain_host
 from sproxy.config.schema import annotations_of, convert
 from sproxy.core.errors import ConfigError
 
@@ -197,8 +198,13 @@ def build_settings(
             values[key] = str((folder or Path()) / Path(values[key]).expanduser())
     if not 0 < values.get("port", 22) < 65536:
         raise ConfigError(f"{where}: port must be between 1 and 65535")
-    if values["proxytype"] != "dummy" and not _HOST.fullmatch(values["host"]):
-        raise ConfigError(f"{where}: {values['host']!r} is not an address; set 'host'")
+    if values["proxytype"] != "dummy":
+        if not _HOST.fullmatch(values["host"]) or is_cut_short(values["host"]):
+            raise ConfigError(f"{where}: {values['host']!r} is not an address; set 'host'")
+        values["host"] = plain_host(values["host"])
+        for key, value in () if merged.get("host") else extra.items():
+            if names_an_address(key) and looks_like_address(value):
+                raise ConfigError(f"{where}: {key!r} does not set the address; write 'host'")
     if values["proxytype"] == "napalm":
         if not values.get("driver"):
             raise ConfigError(f"{where} has no driver; add one, such as 'driver: eos'")

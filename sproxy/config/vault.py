@@ -94,22 +94,19 @@ class Vault:
             mount = str(lookup(reply, "data:path", ""))
             self._mounts[mount] = lookup(reply, "data:options:version") == "2"
         if self._mounts[mount]:
-            inner = path[len(mount) :].removeprefix("data/")
-            fields = lookup(self._checked(f"{mount}data/{inner}", path), "data:data")
+            inner = path[len(mount) :]
+            status, reply = self._request(f"{mount}data/{inner}")
+            # `data/` is a folder if there is such a secret. Otherwise this is the API's own path.
+            is_absent = status in (403, 404) and not lookup(reply, "data:metadata")
+            if is_absent and inner.startswith("data/"):
+                status, reply = self._request(path)
+            fields = lookup(_accepted(status, reply, path), "data:data")
         else:
             fields = lookup(self._checked(path, path), "data")
         return fields if isinstance(fields, dict) else {}
 
     def _checked(self, endpoint: str, path: str) -> Any:
-        status, reply = self._request(endpoint)
-        if status == 404:
-            raise NoSuchSecret(f"Vault has no secret at {path}")
-        if status in (401, 403):
-            raise ConfigError(f"Vault denied {path} ({status}); check the token, policy and mount")
-        if status != 200 or not isinstance(reply, dict):
-            cause = lookup(reply, "errors:0", "check that the url is Vault's active node")
-            raise ConfigError(f"Vault gave no secret (HTTP {status}): {cause}")
-        return reply
+        return _accepted(*self._request(endpoint), path)
 
     def _request(self, endpoint: str, body: Any = None) -> tuple[int, Any]:
         if self._broken:
@@ -145,3 +142,14 @@ class Vault:
         if not self._verify:
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
         return http.client.HTTPSConnection(address, timeout=self._timeout, context=context)
+
+
+def _accepted(status: int, reply: Any, path: str) -> Any:
+    if status == 404:
+        raise NoSuchSecret(f"Vault has no secret at {path}")
+    if status in (401, 403):
+        raise ConfigError(f"Vault denied {path} ({status}); check the token, policy and mount")
+    if status != 200 or not isinstance(reply, dict):
+        cause = lookup(reply, "errors:0", "check that the url is Vault's active node")
+        raise ConfigError(f"Vault gave no secret (HTTP {status}): {cause}")
+    return reply

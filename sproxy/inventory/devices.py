@@ -15,6 +15,7 @@ from sproxy.core.device import Device
 from sproxy.core.errors import ConfigError, UsageError, first_few
 from sproxy.inventory.grain_cache import GrainCache
 from sproxy.inventory.grains import UnknownGrain
+from sproxy.inventory.missing import MissingSources
 from sproxy.inventory.pillar import PillarFiles
 from sproxy.inventory.profile import Profile
 from sproxy.inventory.targeting import Compiler, Target
@@ -89,6 +90,7 @@ class Inventory:
         self._grain_files: dict[str, Mapping[str, Any]] = {}
         self.compiler = Compiler(ctx.config.nodegroups, self._known_groups)
         self.grain_cache = GrainCache(ctx)
+        self.missing = MissingSources(ctx)
         self.pillar_files = PillarFiles(ctx, self.compiler.compile)
         #: The states' top file as it was last rendered, and compiled.
         self.state_top: tuple[Any, Top] | None = None
@@ -110,8 +112,11 @@ class Inventory:
         ctx = self._ctx
         for key, (harmless, instead) in _UNSUPPORTED.items():
             if (value := ctx.config.raw.get(key)) and str(value).replace(" ", "") not in harmless:
-                ctx.notice(f"{ctx.config.file}: {key} is not supported: {instead}")
+                self.missing.note(key, f"{ctx.config.file}: {key} is not supported: {instead}")
         self._check_saltenv()
+        roots = ctx.config.pillar_roots
+        if roots and ctx.config.names_pillar_roots and not any(map(os.path.isdir, roots)):
+            self.missing.note("pillar_roots", f"pillar_roots: there is no folder {roots[0]}")
         self.pillar_files.external  # noqa: B018 - its faults are the job's, not each device's
         if self._given is not None:
             given = self._given.items()
@@ -131,9 +136,8 @@ class Inventory:
             return
         top = search("top.sls", config.file_roots)
         if not (top and env in self._ctx.templates.text(top)):
-            self._ctx.notice(
-                f"saltenv {env!r} is in neither file_roots nor top.sls, so it has base's files"
-            )
+            why = f"saltenv {env!r} is in neither file_roots nor top.sls, so it has base's files"
+            self.missing.note("saltenv", why)
 
     def _index(self, listed: Iterable[Device], scan_grains: bool) -> dict[str, Device]:
         devices: dict[str, Device] = {}
@@ -175,8 +179,6 @@ class Inventory:
         compiled, devices = self.matcher(target, tgt_type, delimiter).target, self.devices
         if compiled.names is not None:
             matched = [device for name, device in devices.items() if name in compiled.names]
-            if matched and (absent := sorted(compiled.names - devices.keys())):
-                self._ctx.notice(f"not in the roster: {first_few(absent)}")
             return Selection(matched)
         selection = Selection()
         for device in devices.values():

@@ -24,6 +24,7 @@ class GrainCache:
         self._ctx = ctx
         self._folder = ctx.config.cachedir / "grains"
         self._owner = str(ctx.config.folder)
+        self._job_began = time.time()
 
     def _path(self, name: str) -> str:
         # Several config folders may share one cachedir, and a name may hold any character.
@@ -32,14 +33,14 @@ class GrainCache:
     def read(self, name: str, endpoint: list[Any]) -> dict[str, Any] | None:
         """Give the cached grains, or None if they are absent, stale or damaged."""
         config = self._ctx.config
-        if not config.use_cached_grains:
-            return None
         try:
             with open(self._path(name), "rb", buffering=0) as file:
                 entry = json.loads(file.read())
-            ttl, age = config.grains_cache_ttl, time.time() - entry["time"]
+            now = time.time()
+            # Without the cache, what was read since this job began is still good.
+            oldest = now - config.grains_cache_ttl if config.use_cached_grains else self._job_began
             current = entry["version"] == VERSION and entry["endpoint"] == _digest(endpoint)
-            return dict(entry["grains"]) if current and (ttl is None or age < ttl) else None
+            return dict(entry["grains"]) if current and oldest < entry["time"] <= now else None
         except (OSError, ValueError, TypeError, KeyError, RecursionError):
             return None
 

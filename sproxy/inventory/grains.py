@@ -15,6 +15,14 @@ DEVICE_GRAINS = ("os", "vendor", "model", "version", "serial", "hostname", "upti
 CONNECTION_GRAINS = ("host", "username", "optional_args")
 _DEFAULTS = {"kernel": "proxy", "os_family": "proxy"}
 
+#: The grains that NAPALM's facts have under another name.
+_FACTS = {"version": "os_version", "serial": "serial_number", "interfaces": "interface_list"}
+
+
+def from_facts(facts: Mapping[str, Any]) -> dict[str, Any]:
+    keys = {grain: _FACTS.get(grain, grain) for grain in DEVICE_GRAINS}
+    return {grain: facts[key] for grain, key in keys.items() if key in facts}
+
 
 class UnknownGrain(ConfigError):
     """A grain takes a login, and none is possible now. The arguments are a message and its name."""

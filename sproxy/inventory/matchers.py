@@ -8,8 +8,11 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
+from sproxy.config.addresses import plain_host
+from sproxy.config.yamlio import scalar
 from sproxy.core.data import MISSING, child
 from sproxy.core.device import Device
+from sproxy.inventory.grains import UnknownGrain
 
 
 class Subject(Protocol):
@@ -72,7 +75,7 @@ def by_address(text: str) -> Test:
 
     def within(address: Any) -> bool:
         try:
-            return ipaddress.ip_interface(str(address)).ip in network
+            return ipaddress.ip_interface(plain_host(str(address))).ip in network
         except ValueError:
             return False
 
@@ -85,6 +88,32 @@ def by_address(text: str) -> Test:
         return any(map(within, [subject.host(), *more]))
 
     return test
+
+
+def _truth(value: Any) -> bool | None:
+    """`no`, `off` and `false` are one value in YAML, so each of them matches the others."""
+    read = scalar(str(value).lower())
+    return read if isinstance(read, bool) else None
+
+
+def has_key(text: str, delimiter: str, *, pillar: bool) -> Test:
+    """Test whether a device has the keys of `key:subkey:pattern`, whatever their value."""
+    parts = text.split(delimiter)
+
+    def reaches(value: Any, index: int) -> bool:
+        if value is MISSING:
+            return False
+        if not value or index == len(parts) - 1 or parts[index] == "*":
+            return True
+        if isinstance(value, list | tuple):
+            return any(reaches(item, index) for item in value) or parts[index].isdecimal()
+        if not isinstance(value, Mapping) or delimiter.join(parts[index:]) in value:
+            return True
+        return reaches(child(value, parts[index]), index + 1)
+
+    if pillar:
+        return lambda subject: reaches(subject.pillar_key(parts[0]), 1)
+    return lambda subject: reaches(subject.grain(parts[0]), 1)
 
 
 def by_data(text: str, delimiter: str, *, pillar: bool, regex: bool) -> Test:
@@ -109,6 +138,8 @@ def by_data(text: str, delimiter: str, *, pillar: bool, regex: bool) -> Test:
             if index == required:
                 raise
 
+    truth = _truth(parts[last])
+
     def matches(value: Any, index: int) -> bool:
         if value is MISSING:
             return False
@@ -116,7 +147,13 @@ def by_data(text: str, delimiter: str, *, pillar: bool, regex: bool) -> Test:
             if any(matches(item, index) for item in value):
                 return True
         elif type(value) is str or not isinstance(value, Mapping):
-            return index in tests and tests[index](str(value)) is not None
+            if index not in tests:
+                return False
+            if type(value) is str and "{{ " in value:
+                raise UnknownGrain(f"{parts[0]} holds Jinja that was not rendered", parts[0])
+            if index == last and truth is not None and _truth(value) is truth:
+                return True
+            return tests[index](str(value)) is not None
         elif parts[index] == "*":
             if index == last:
                 return bool(value)

@@ -182,7 +182,8 @@ class PillarFiles:
             compiled = self._tops[path] = (data, Top(data, path, self._compile_target))
             if not self.ctx.config.pillarenv:
                 for env in {entry.env for entry in compiled[1].entries} - self.envs.keys():
-                    self.ctx.notice(f"{path}: {env!r} is not in pillar_roots, so it is left out")
+                    why = f"{path}: {env!r} is not in pillar_roots, so it is left out"
+                    self.ctx.inventory.missing.note(env, why)
         return compiled[1]
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from sproxy.config.addresses import plain_host
 from sproxy.config.schema import annotations_of
 from sproxy.config.secrets import is_secret_key
 from sproxy.config.settings import (
@@ -21,8 +22,9 @@ from sproxy.config.settings import (
 )
 from sproxy.core.data import MISSING, deep_merge, merged_key
 from sproxy.core.errors import ConfigError, DeviceError
-from sproxy.inventory.grains import CONNECTION_GRAINS, Grains, Sources, UnknownGrain
+from sproxy.inventory.grains import CONNECTION_GRAINS, Grains, Sources, UnknownGrain, from_facts
 from sproxy.inventory.pillar import STAND_IN, Compilation, Layer, Pillar, circular
+from sproxy.platforms.registry import spelling
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
@@ -44,6 +46,8 @@ class Profile:
         self._early: Pass | None = None
         self._layers: list[Layer] | None = None
         self._learned: Mapping[str, Any] | None = MISSING
+        #: Whether anything but the config's defaults gives the device a driver.
+        self._has_own_driver = False
 
     @property
     def grains(self) -> Grains:
@@ -86,10 +90,12 @@ class Profile:
 
         merged = self.connection()
         secrets.add_from(merged)
+        default = merged.get("driver") or merged.get("device_type")
         if (
             device.platform
             and proxytype_of(merged) in ("napalm", "netmiko")
-            and not (merged.get("driver") or merged.get("device_type"))
+            and not self._has_own_driver
+            and spelling(device.platform) != spelling(str(default))
         ):
             raise DeviceError(
                 f"{device.source}: no driver is known for the platform {device.platform!r}; name "
@@ -129,6 +135,11 @@ class Profile:
             self._learned = learned
         return self._learned
 
+    def refresh(self, facts: Mapping[str, Any]) -> None:
+        """Put NAPALM's facts, which were just read, in the cache."""
+        endpoint = [self.connection().get(key) for key in _ENDPOINT]
+        self.inventory.grain_cache.write(self.device.name, endpoint, from_facts(facts))
+
     def unknown(self, grain: str) -> Any:
         raise UnknownGrain(
             f"the grain {grain!r} of {self.device.name} is not cached, and reading it takes a "
@@ -150,10 +161,13 @@ class Profile:
             netmiko_name = self.dctx.platforms.netmiko_name
             proxytype = default.get("proxytype")
             stated.insert(0, fitting(inferred, deep_merge(*stated), proxytype, netmiko_name))
+        self._has_own_driver = any(one.get("driver") or one.get("device_type") for one in stated)
         merged = deep_merge(default, *stated)
         for key in (*_ENDPOINT, "proxytype", "username"):  # grains read these too
             if isinstance(value := merged.get(key), str) and value.startswith("sdb://"):
                 merged[key] = self.dctx.secrets.resolve(value, secret=False)
+        if isinstance(host := merged.get("host"), str):
+            merged["host"] = plain_host(host)
         return merged
 
     def _around(self, files: list[Layer]) -> list[Layer]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sproxy.core.errors import UsageError, suggest
@@ -30,12 +30,23 @@ _REGEX_CHARS = frozenset("\\^$+(){|")
 
 
 @dataclass(frozen=True)
+class Mention:
+    """A device's name in a target, or a test of a grain or pillar key. Either may be mistyped."""
+
+    text: str
+    #: For a key: whether a device has it.
+    has: Test | None = None
+    negated: bool = False
+
+
+@dataclass(frozen=True)
 class Target:
     """A compiled target."""
 
     test: Test
     #: The only names that can match, where the target just lists names.
     names: frozenset[str] | None = None
+    mentions: tuple[Mention, ...] = ()
 
 
 def _combine(tests: list[Test], decisive: bool) -> Test:
@@ -60,7 +71,12 @@ def _combine(tests: list[Test], decisive: bool) -> Test:
 
 def _named(names: Collection[str]) -> Target:
     wanted = frozenset(names)
-    return Target(lambda subject: subject.device.name in wanted, wanted)
+    return Target(lambda subject: subject.device.name in wanted, wanted, tuple(map(Mention, names)))
+
+
+def _any_of(targets: list[Target]) -> Target:
+    mentions = tuple(dict.fromkeys(each for target in targets for each in target.mentions))
+    return Target(_combine([target.test for target in targets], True), mentions=mentions)
 
 
 class Compiler:
@@ -71,7 +87,7 @@ class Compiler:
     ) -> None:
         self._nodegroups = {str(name): value for name, value in nodegroups.items()}
         self._roster_groups = roster_groups
-        self._groups: dict[str, Test] = {}
+        self._groups: dict[str, Target] = {}
 
     def compile(self, target: Any, tgt_type: str = "glob", delimiter: str = ":") -> Target:
         """Compile a target, or raise a UsageError that points at its fault."""
@@ -111,29 +127,31 @@ class Compiler:
         if kind == "nodegroup":
             if text not in self._groups:
                 self._groups[text] = self._nodegroup(text, trail)
-            return Target(self._groups[text])
+            return self._groups[text]
         pillar, regex = kind.startswith("pillar"), kind.endswith("pcre")
-        return Target(matchers.by_data(text, delimiter, pillar=pillar, regex=regex))
+        test = matchers.by_data(text, delimiter, pillar=pillar, regex=regex)
+        key = Mention(text, matchers.has_key(text, delimiter, pillar=pillar))
+        return Target(test, mentions=(key,))
 
-    def _nodegroup(self, name: str, trail: tuple[str, ...]) -> Test:
+    def _nodegroup(self, name: str, trail: tuple[str, ...]) -> Target:
         if name in trail:
             raise Malformed(f"nodegroups refer to each other: {' > '.join((*trail, name))}")
         if len(trail) >= MAX_DEPTH:
             raise Malformed(f"nodegroups are nested more than {MAX_DEPTH} deep")
-        tests: list[Test] = []
+        parts: list[Target] = []
         if name in self._roster_groups():
-            tests.append(lambda subject: name in subject.device.groups)
+            parts.append(Target(lambda subject: name in subject.device.groups))
         if name in self._nodegroups:
             try:
-                tests.append(self._definition(self._nodegroups[name], (*trail, name)))
+                parts.append(self._definition(self._nodegroups[name], (*trail, name)))
             except Malformed as fault:
                 raise Malformed(f"in nodegroup {name!r}: {fault}") from None
-        if not tests:
+        if not parts:
             known = [*self._nodegroups, *self._roster_groups()]
             raise Malformed(f"there is no nodegroup {name!r}{suggest(name, known)}")
-        return _combine(tests, True)
+        return _any_of(parts)
 
-    def _definition(self, written: Any, trail: tuple[str, ...]) -> Test:
+    def _definition(self, written: Any, trail: tuple[str, ...]) -> Target:
         items = written if isinstance(written, list | tuple) else [written]
         if any(isinstance(item, bool) or not isinstance(item, str | int | float) for item in items):
             raise Malformed("must be a target or a list of names; quote a name such as 'no'")
@@ -141,7 +159,7 @@ class Compiler:
         if items is not written or any(
             word in _OPERATORS or _PREFIXED.match(word) or " " in word for word in words
         ):
-            return _Parser(self, " ".join(words), ":", trail).parse().test
+            return _Parser(self, " ".join(words), ":", trail).parse()
         names, tests = [], []
         for word in words:
             if _REGEX_CHARS.intersection(word):
@@ -150,7 +168,7 @@ class Compiler:
                 names.append(word)
             else:
                 tests.append(matchers.by_glob(word))
-        return _combine([_named(names).test, *tests], True)
+        return _any_of([_named(names), *map(Target, tests)])
 
 
 class _Parser:
@@ -162,6 +180,8 @@ class _Parser:
         self._compiler, self._delimiter, self._trail = compiler, delimiter, trail
         self._words = text.split()
         self._at = 0
+        self._negated = False
+        self._mentions: list[Mention] = []
 
     def parse(self) -> Target:
         if len(self._words) == 1 and self._words[0] not in _OPERATORS:
@@ -169,7 +189,7 @@ class _Parser:
         test = self._either(0)
         if self._peek() is not None:
             raise self._unexpected()
-        return Target(test)
+        return Target(test, mentions=tuple(dict.fromkeys(self._mentions)))
 
     def _peek(self) -> str | None:
         return self._words[self._at] if self._at < len(self._words) else None
@@ -210,7 +230,9 @@ class _Parser:
         if depth + len(self._trail) > MAX_DEPTH:
             raise self._fault(f"is nested more than {MAX_DEPTH} deep")
         if self._take("not"):
+            self._negated = not self._negated
             negated = self._operand(depth + 1)
+            self._negated = not self._negated
             return lambda subject: not negated(subject)
         if self._take("("):
             test = self._either(depth + 1)
@@ -241,4 +263,6 @@ class _Parser:
         except Malformed as fault:
             raise self._fault(fault) from None
         self._at += 1
+        for mention in target.mentions:
+            self._mentions.append(replace(mention, negated=mention.negated != self._negated))
         return target

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from sproxy.config.keys import load_config
 from sproxy.context import Context, build_context
-from sproxy.core.errors import UsageError
+from sproxy.core.errors import UsageError, first_few
 from sproxy.core.results import Job
 from sproxy.jobs.request import Request, Target
 from sproxy.jobs.run import Run, start
@@ -113,8 +113,11 @@ class Client:
         """The names that a target selects."""
         ctx = self.context()
         chosen = select(ctx, target, tgt_type, delimiter)
+        left_out: dict[str | None, list[str]] = {}
         for result in chosen.unknown:
-            ctx.notice(f"{result.device}: {result.error}")
+            left_out.setdefault(result.error, []).append(result.device)
+        for why, names in left_out.items():
+            ctx.notice(f"{first_few(names)}: {why}")
         return [device.name for device in chosen.devices]
 
     def doc(self, name: str = "") -> dict[str, str]:

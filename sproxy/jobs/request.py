@@ -23,3 +23,5 @@ class Request:
     user: str | None = None
     #: The only devices that may be chosen.
     among: Collection[str] | None = None
+    #: A poll may use cached grains, as a function that only reads does.
+    polling: bool = False

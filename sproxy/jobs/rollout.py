@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from sproxy.core.data import lookup
 from sproxy.core.errors import UsageError, first_few
 from sproxy.core.results import Result, Status
+from sproxy.inventory.grains import UnknownGrain
 
 if TYPE_CHECKING:
     from sproxy.context import Context
@@ -79,6 +80,8 @@ class Schedule:
                 break
             if self._canaries and self._waiting[0].name not in self._canaries:
                 break
+            if self._groups and self._must_wait(self._waiting[0]):
+                break
             device = self._waiting.popleft()
             if self._groups and not self._claim(device):
                 continue
@@ -88,6 +91,11 @@ class Schedule:
                 # Holding a device back here keeps the wait out of its deadline.
                 self._next_start = max(self._next_start, now - 0.1) + 1 / self._config.login_rate
         return taken
+
+    def _must_wait(self, device: Device) -> bool:
+        """A device with no group could be anyone's partner, so it runs alone."""
+        running = next(iter(self._running), None)
+        return running is not None and not (self._groups[running] and self._groups[device.name])
 
     def _claim(self, device: Device) -> bool:
         """Take the device's groups. Failing that, park it behind their holder, or drop it."""
@@ -146,11 +154,14 @@ def _groups(ctx: Context, plan: Plan) -> dict[str, set[str]]:
     grain = str(ctx.config.one_at_a_time_by)
     groups = {}
     for device in () if plan.survey else plan.devices:
-        value = lookup(ctx.for_device(device).grains, grain)
+        try:
+            value = lookup(ctx.for_device(device).grains, grain)
+        except UnknownGrain:
+            value = None
         values = value if isinstance(value, list) else [value]
         groups[device.name] = {str(item).lower() for item in values if item not in (None, "")}
     if groups and not any(groups.values()):
         raise UsageError(f"--one-at-a-time-by: no targeted device has the grain {grain!r}")
     if alone := [name for name, found in groups.items() if not found]:
-        ctx.notice(f"with no grain {grain!r}, these wait for no other device: {first_few(alone)}")
+        ctx.notice(f"with no grain {grain!r}, each of these runs alone: {first_few(alone)}")
     return groups

@@ -29,7 +29,10 @@ def start(ctx: Context, request: Request, observers: Iterable[Observer] = ()) ->
     call = _bind(ctx, request)
     arguments = call.function.signature.bind(*call.args, **call.kwargs).arguments
     ctx.secrets.add_from(arguments)
-    chosen = select(ctx, request.target, request.tgt_type, request.delimiter, request.among)
+    changing = not (request.polling or call.function.trait("read_only"))
+    chosen = select(
+        ctx, request.target, request.tgt_type, request.delimiter, request.among, changing=changing
+    )
     if vet := call.function.trait("vet_job"):  # for what only the whole job can get wrong
         vet(arguments, chosen.names)
     return Run(ctx, request, Plan(call, chosen.devices), chosen, observers)

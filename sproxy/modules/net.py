@@ -185,7 +185,9 @@ def environment(ctx: DeviceContext) -> Any:
 @getter
 def facts(ctx: DeviceContext) -> Any:
     """Return the vendor, model, version, serial number, uptime and interface names."""
-    return ctx.napalm.get_facts()
+    found = ctx.napalm.get_facts()
+    ctx.inventory.profile(ctx).refresh(found)
+    return found
 
 
 @getter

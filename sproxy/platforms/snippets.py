@@ -34,14 +34,23 @@ def _platform(ctx: DeviceContext) -> str:
     return name
 
 
+def _check_given(value: object, what: str) -> None:
+    if value is None:
+        raise DeviceError(f"{what} is null; give it a value, or leave it out")
+    if isinstance(value, bool | list | dict):
+        raise DeviceError(f"{what} must be text; put it in quotes")
+
+
 def _word(value: object, what: str) -> str:
     """A value that must stay one word of a command. It may be a secret, so it is not shown."""
+    _check_given(value, what)
     if not re.fullmatch(r"[^\s\x00-\x1f\x7f-\x9f;?\"'\\|{}\[\]]+", str(value)):
         raise DeviceError(f"{what} must be one word, with no quote, bracket, ';', '|' or '?'")
     return str(value)
 
 
 def _phrase(value: object, what: str, platform: str) -> str:
+    _check_given(value, what)
     text = str(value).strip()
     if not text.isprintable():
         raise DeviceError(f"{what} must be one line of text")
@@ -50,7 +59,7 @@ def _phrase(value: object, what: str, platform: str) -> str:
 
 def _entries(value: object) -> Iterator[tuple[Any, Any]]:
     for item in value if isinstance(value, (list, tuple)) else [value or {}]:
-        yield from item.items() if isinstance(item, Mapping) else [(str(item), {})]
+        yield from item.items() if isinstance(item, Mapping) else [(item, {})]
 
 
 def named(value: object, what: str) -> dict[str, Data]:
@@ -93,7 +102,8 @@ def snmp(ctx: DeviceContext, wanted: Data | None = None, unwanted: Data | None =
     # Before anything is refused, as the job's record holds the arguments even then.
     for data in filter(None, (wanted, unwanted)):
         for name, _ in _entries(data.get("community")):
-            ctx.secrets.add(str(name))
+            if name is not None and not isinstance(name, bool):
+                ctx.secrets.add(str(name))
     platform, lines = _platform(ctx), []
     add, remove = ("snmp-server", "no snmp-server")
     if platform == "junos":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from sproxy.core.data import MISSING, deep_merge
@@ -29,10 +30,12 @@ class _Incomplete(dict[str, Any]):
         return profile.unknown(key)
 
 
-def collect(ctx: DeviceContext, report: Callable[[str], object]) -> dict[str, Any]:
+def collect(ctx: DeviceContext, report: Callable[[str], object] | None = None) -> dict[str, Any]:
     """Merge what each function returns. One that fails is reported, and the others still count."""
     grains: dict[str, Any] = {}
     incomplete = False
+    warn = report or ctx.notice
+    report = report or partial(ctx.inventory.missing.note, "_grains", device=ctx.name)
     for problem in ctx.loader.problems("grains"):
         report(f"some grains are missing: {problem}")
     for name, function in ctx.loader.functions("grains").items():
@@ -52,7 +55,7 @@ def collect(ctx: DeviceContext, report: Callable[[str], object]) -> dict[str, An
             grains = deep_merge(grains, found)
             ctx.secrets.add_from(grains)
         elif found is not None:
-            report(f"{name} gives no grains: it returns a {type(found).__name__}, not a map")
+            warn(f"{name} gives no grains: it returns a {type(found).__name__}, not a map")
     if incomplete:
         grains = _Incomplete(grains)
         grains.ctx = ctx

@@ -68,15 +68,21 @@ class Templates:
         self._ctx = ctx
         self._texts: dict[Path, str] = {}
         self._parsed: dict[tuple[str, str], Any] = {}
-        self._sandboxes: dict[str, Sandbox] = {}
+        self._sandboxes: dict[tuple[str, bool], Sandbox] = {}
+        #: The text of each template that was compiled, by the name that errors give it.
+        self.sources: dict[str, str] = {}
 
-    def _sandbox(self, variables: Mapping[str, Any]) -> Sandbox:
+    def _sandbox(self, variables: Mapping[str, Any], config: bool = False) -> Sandbox:
         """Salt has one set of Jinja options for pillar and state files, and one for the rest."""
         key = "jinja_env" if variables.get("sls", "top") == "top" else "jinja_sls_env"
+        return self.sandbox(key, config=config)
+
+    def sandbox(self, options_key: str, *, config: bool) -> Sandbox:
+        key = options_key, config
         if key not in self._sandboxes:
             from sproxy.templates.sandbox import Sandbox
 
-            self._sandboxes.setdefault(key, Sandbox(self._ctx, self, key))
+            self._sandboxes.setdefault(key, Sandbox(self._ctx, self, *key))
         return self._sandboxes[key]
 
     def find(self, name: str | Path) -> Path:
@@ -105,14 +111,25 @@ class Templates:
             self._texts[path] = read_text(path)
         return self._texts[path]
 
-    def render(self, text: str, variables: Mapping[str, Any], source: str = "<template>") -> str:
-        """Render Jinja text. `source` names it in errors."""
-        return self._sandbox(variables).render(text, variables, source) if has_jinja(text) else text
+    def render(
+        self,
+        text: str,
+        variables: Mapping[str, Any],
+        source: str = "<template>",
+        *,
+        config: bool = False,
+    ) -> str:
+        """Render Jinja text to YAML, or to a device's `config`. `source` names it in errors."""
+        if not has_jinja(text):
+            return text
+        return self._sandbox(variables, config).render(text, variables, source)
 
     def render_file(self, path: Path, variables: Mapping[str, Any]) -> str:
-        """Render a Jinja file."""
+        """Render a Jinja file to a device's config."""
         text = self.text(path)
-        return self._sandbox(variables).render_file(path, variables) if has_jinja(text) else text
+        if not has_jinja(text):
+            return text
+        return self._sandbox(variables, config=True).render_file(path, variables)
 
     def load_file(self, path: Path, variables: Mapping[str, Any]) -> Any:
         """Give a file's data: Jinja then YAML, unless its `#!` line says otherwise."""

@@ -21,7 +21,7 @@ from sproxy.config.secrets import is_secret_key
 from sproxy.config.yamlio import load_yaml
 from sproxy.core.data import clone
 from sproxy.core.errors import ConfigError, SproxyError, UsageError
-from sproxy.templates import filters
+from sproxy.templates import filters, printing
 from sproxy.templates.rendering import Templates, file_variables, inside, load_json, search
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ _NESTED = "\1"
 #: Marks a file that is imported without `with context`. As in Salt, it has its own `tpldir`.
 _APART = "\2"
 _OPTIONS = ("trim_blocks", "lstrip_blocks", "keep_trailing_newline")
+_INCLUDE_LINE = re.compile(r"\{%([-+]?)(\s*include\b(?:(?!without)[^%\n])*(?<![-+]))%\}(?=\n)")
 _PAIR = re.compile(r"""([\w.-]+)["']?\s*[:= ]\s*(?=(\S.{0,3}))""")
 
 
@@ -62,6 +63,12 @@ class _DataTags(Extension):
     """`{% import_yaml "file" as x %}` and `{% load_yaml as x %}...{% endload %}`, and their kin."""
 
     tags = {f"{verb}_{kind}" for verb in ("import", "load") for kind in ("yaml", "json", "text")}  # noqa: RUF012
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        """`trim_blocks` takes the newline after an include, which would join it to what follows."""
+        if not self.environment.trim_blocks:
+            return source
+        return _INCLUDE_LINE.sub(r"{%\1 filter _whole_lines %}{%\2%}{% endfilter %}", source)
 
     def parse(self, parser: Parser) -> nodes.Node:
         tag = next(parser.stream)
@@ -119,7 +126,11 @@ class Sandbox(SandboxedEnvironment):
 
     code_generator_class = _Generator
 
-    def __init__(self, ctx: Context, files: Templates, options_key: str = "jinja_env") -> None:
+    def __init__(
+        self, ctx: Context, files: Templates, options_key: str = "jinja_env", config: bool = False
+    ) -> None:
+        """With `config`, the templates give text for a device. Otherwise they give YAML."""
+        self._options_key, self._gives_config = options_key, config
         raw = ctx.config.raw
         options = {name: raw[f"jinja_{name}"] for name in _OPTIONS if f"jinja_{name}" in raw}
         written = raw.get(options_key)
@@ -136,14 +147,16 @@ class Sandbox(SandboxedEnvironment):
             if name in ("trim_blocks", "lstrip_blocks"):
                 setattr(self, name, bool(value))
             elif name not in _OPTIONS:
-                ctx.notice(f"the Jinja option {name!r} is not supported, and has no effect")
+                why = f"the Jinja option {name!r} is not supported, and has no effect"
+                ctx.inventory.missing.note(name, why)
         self.filters.update(filters.FILTERS)
+        self.filters.update(printing.CHECKS, _whole_lines=_whole_lines)
         self.tests.update(filters.TESTS)
         self.globals.update(filters.GLOBALS)
         self._keep_newline = bool(options.get("keep_trailing_newline"))
         self.policies["json.dumps_kwargs"] = {"sort_keys": True, "default": filters.plain}
         self._ctx, self._files = ctx, files
-        self._texts: dict[str, str] = {}
+        self._texts = files.sources
         self._located: dict[tuple[str, str], str] = {}
         self._from_text = functools.lru_cache(maxsize=256)(self._compile_text)
         self._parsed = functools.lru_cache(maxsize=256)(_parse)
@@ -156,9 +169,21 @@ class Sandbox(SandboxedEnvironment):
         return self._run(lambda: self.get_template(name), variables, name)
 
     def import_data(self, name: str, kind: str, parent: str, variables: dict[str, Any]) -> Any:
-        template = self.get_template(name, parent)
+        sandbox = self
+        if self._gives_config and kind != "text":
+            sandbox = self._files.sandbox(self._options_key, config=False)
+        template = sandbox.get_template(name, parent)
         text = template.render(variables)
         return text if kind == "text" else clone(self._parsed(kind, text, str(template.filename)))
+
+    def _parse(self, source: str, name: str | None, filename: str | None) -> nodes.Template:
+        template = super()._parse(source, name, filename)
+        self._guard(template)
+        template.set_environment(self)
+        return template
+
+    def _guard(self, template: nodes.Template) -> None:
+        printing.guard(template, config=self._gives_config)
 
     def join_path(self, template: str, parent: str) -> str:
         if (template, parent) not in self._located:
@@ -242,6 +267,10 @@ class Sandbox(SandboxedEnvironment):
         return next((place for place in reversed(frames) if place[0] in self._texts), (source, 1))
 
 
+def _whole_lines(text: str) -> str:
+    return text if not text or text.endswith("\n") else text + "\n"
+
+
 def _parse(kind: str, text: str, source: str) -> Any:
     return load_json(text, source) if kind == "json" else load_yaml(text, source)
 
@@ -261,6 +290,8 @@ def _secret_values(line: str) -> Iterator[str]:
 
 def _describe(exc: Exception, line: str) -> str:
     """Say what went wrong. Jinja's messages quote tokens, which may be pieces of a password."""
+    if isinstance(exc, printing.NotText):
+        return str(exc)
     syntax = isinstance(exc, jinja2.TemplateSyntaxError)
     if any(syntax or not value.startswith("{{ ") for value in _secret_values(line)):
         return (

@@ -31,6 +31,7 @@ def test_targets_match_as_recorded(call, tmp_path, case):
     shutil.copy(DATA / "fleet.yaml", tmp_path / "roster")
     shutil.copy(DATA / "master.yaml", tmp_path / "sproxy.yaml")
     flags = [*case["flag"].split(), "--delimiter", case.get("delimiter", ":")]
+    flags.append("--skip-missing")  # as Salt does
     done = call(*flags, case["expression"], "--preview-target", "--out", "json")
     if case.get("expected"):
         assert (done.returncode, sorted(json.loads(done.stdout))) == (0, case["expected"])
@@ -49,6 +50,13 @@ def test_standard_output_can_be_named_as_the_file(call, folder, name):
 def test_success_prints_results_and_nothing_else(call, folder):
     done = call("*", "test.ping", "--static")
     assert (done.returncode, done.stdout, done.stderr) == (0, "r1:\n    True\nr2:\n    True\n", "")
+
+
+def test_a_listed_name_that_is_not_in_the_roster(call, folder):
+    done = call("-L", "r1,rr2", "test.ping")
+    assert (done.returncode, done.stdout) == (2, "") and "did you mean 'r2'" in done.stderr
+    done = call("-L", "r1,rr2", "test.ping", "--skip-missing")
+    assert (done.returncode, done.stdout) == (0, "r1:\n    True\n") and "rr2" in done.stderr
 
 
 def test_static_json_is_in_roster_order(call, folder):

@@ -73,7 +73,11 @@ def web():
             "merge=salt.pillar.get('ntp:lookup'), base='default') }}",
             "{'a': 1, 'b': 2}",
         ),
-        ("{{ pillar.ntp is list }} {{ odict([(1, 2)])[1] }} {{ 'on' | to_bool }}", "True 2 False"),
+        (
+            "{{ pillar.ntp is list | string }} {{ odict([(1, 2)])[1] }} "
+            "{{ 'on' | to_bool | string }}",
+            "True 2 False",
+        ),
         (
             "{{ {} | update_dict_key_value('a:b', {'c': 1}) | append_dict_key_value('l', 1) "
             "| extend_dict_key_value('l', [2]) }}",
@@ -92,7 +96,8 @@ def web():
         ("{{ salt.slsutil.renderer(string='{{ x }}: 1', default_renderer='jinja', x=2) }}", "2: 1"),
         ("{{ salt.cp.get_file_str('salt://ntp/part.j2') }}", "part\n"),
         (
-            "{{ salt.cp.get_file_str('salt://no') }} {{ salt.file.file_exists('no') }}",
+            "{{ salt.cp.get_file_str('salt://no') | string }} "
+            "{{ salt.file.file_exists('no') | string }}",
             "False False",
         ),
         (

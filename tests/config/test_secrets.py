@@ -160,6 +160,15 @@ def test_vault(site, vault, monkeypatch):
     assert "wrong-token" not in str(caught.value)
 
 
+def test_a_vault_folder_named_data(site, vault):
+    _call(vault, "secret/data/lab", {"data": {"password": "of-the-parent"}})
+    _call(vault, "secret/data/data/lab", {"data": {"password": "in-the-folder", "blank": None}})
+    secrets = site.context(vault={"url": vault, "auth": {"token": TOKEN}}).secrets
+    assert secrets.resolve("sdb://vault/secret/data/lab/password") == "in-the-folder"
+    with pytest.raises(ConfigError, match="blank: is empty"):
+        secrets.resolve("sdb://vault/secret/data/lab/blank")
+
+
 def test_vault_approle(site, vault):
     _call(vault, "sys/auth/approle", {"type": "approle"})
     _call(vault, "sys/policy/net", {"policy": 'path "secret/data/net/*" {capabilities = ["read"]}'})

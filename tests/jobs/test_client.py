@@ -177,8 +177,8 @@ def test_no_connect(network):
 def test_invasive_targeting_asks_the_devices(network):
     lab, client = network(3)
     lab["router3"].inject(refuse=True)
-    with pytest.raises(UsageError):
-        client.run("hostname:router2", "test.ping", tgt_type="grain")
+    job = client.run("hostname:router2", "test.ping", tgt_type="grain")
+    assert [job[name].status for name in job] == ["skipped"] * 3
     job = client.run("hostname:router2", "test.ping", tgt_type="grain", invasive_targeting=True)
     assert {name: job[name].status for name in job} == {"router2": "ok", "router3": "unreachable"}
     assert client.preview("hostname:router2", tgt_type="grain") == ["router2"]

@@ -288,8 +288,7 @@ def test_a_grain_that_takes_a_login_is_unknown_until_there_is_one(site, network)
         "pillar/x.sls": "seen: {{ grains.get('live', 'unset') }}",
     })  # fmt: skip
     client = site.client(devices=lab.roster())
-    with pytest.raises(UsageError, match="0 of 1"):
-        client.preview("not G@live:x", tgt_type="compound")
+    assert client.preview("not G@live:x", tgt_type="compound") == []
     job = client.run(f"live:{name}", "pillar.get", ["seen"], tgt_type="grain", invasive_targeting=1)
     assert job[name].value == name
 

@@ -32,7 +32,7 @@ def client(tmp_path):
 
 
 def test_grains(client):
-    job = client.run("*", "grains.get", ["serial"])
+    job = client.run("*", "grains.get", ["serial"], grains_cache_ttl=10**10)
     assert [result.value for result in job.values()] == ["SN-r1", "SN-edge/r2"]
 
 

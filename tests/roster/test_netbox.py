@@ -143,7 +143,7 @@ def test_namesakes_in_one_site_get_their_ids(netbox, load):
 def test_old_and_new_field_names(site, netbox, load, field):
     record = netbox.named("edge1")
     record[field] = record.pop("role")
-    record["platform"].update(slug="eos-4-31", name="EOS 4.31")
+    record["platform"].update(slug="eos-4-31", name="Spine image")
     netbox.records = [record, netbox.named("no-ip")]
     netbox.intercept = lambda handler, query: "platforms" in handler.path and (404, {})
     load()
@@ -345,3 +345,13 @@ def test_bad_options(netbox, load, options, message):
     with pytest.raises(ConfigError, match=message):
         load(**options)
     assert netbox.requests == []
+
+
+def test_a_busy_server_is_asked_again_within_the_deadline(netbox, load):
+    whole, busy = list(load()), (429, {"detail": "Request was throttled."})
+    replies = iter([None, busy])
+    netbox.intercept = lambda handler, query: next(replies, None)
+    assert list(load()) == whole
+    netbox.intercept = lambda handler, query: busy
+    with pytest.raises(ConfigError, match="still busy"):
+        load(timeout=0.4)

@@ -351,3 +351,10 @@ def test_a_key_that_is_given_twice_is_refused(served):
         status, answer = api.call("POST", "/run", body, headers)
         assert status == 400 and f"{key} is given twice" in answer["error"]
     assert here.lab.record.logins == 0
+
+
+def test_a_listed_name_that_is_not_in_the_roster(served):
+    _, api = served()
+    status, refusal = api.run(["router1", "ruoter3"], "test.ping")
+    assert status == 400 and "did you mean 'router3'" in refusal["error"]
+    assert api.run(["router1", "ruoter3"], "test.ping", skip_missing=True)[1]["ok"]

@@ -35,9 +35,9 @@ def dctx(site):
         ("{{ (pillar | json | load_json).a }} {{ (pillar | tojson | load_json).a }}", "[1] [1]"),
         ("{{ ['192.0.2.1/24', 'x', '2001:DB8::1'] | ipaddr }}", "['192.0.2.1/24', '2001:db8::1']"),
         (
-            "{{ '192.0.2.1' | is_ipv6 }} {{ '192.0.2.1' | ipv4('public') }} "
+            "{{ '192.0.2.1' | is_ipv6 | string }} {{ '192.0.2.1' | ipv4('public') | json }} "
             "{{ '192.0.2.1' | ip_host }}",
-            "False None 192.0.2.1/32",
+            "False null 192.0.2.1/32",
         ),
         (
             "{{ '192.0.2.0/30' | network_hosts }} {{ '192.0.2.0/30' | network_size }}",
@@ -48,7 +48,8 @@ def dctx(site):
             "('1',) Te1",
         ),
         (
-            "{{ 'yes' | to_bool }} {{ 'ab' is match('a') }} {{ pillar | traverse('a:0') }}",
+            "{{ 'yes' | to_bool | string }} {{ 'ab' is match('a') | string }} "
+            "{{ pillar | traverse('a:0') }}",
             "True True 1",
         ),
         (

@@ -36,6 +36,11 @@ _MIN_TIMEOUT = 60
 def devices(ctx: Context) -> Iterator[Device]:
     path = roster_path(ctx, "ansible")
     folder = project_folder(path, ctx.config.folder or Path.cwd())
+    beside = path if path.is_dir() else path.parent
+    for name in ("group_vars", "host_vars"):
+        if (folder / name).is_dir() and (folder / name).resolve() != (beside / name).resolve():
+            why = f"{folder / name} is not read, as it is not beside the inventory"
+            ctx.inventory.missing.note(name, why)
     program = Program(folder, max(ctx.config.timeout, _MIN_TIMEOUT))
     return map(_Builder(ctx, program).device, read_inventory(path, folder, program))
 
@@ -104,11 +109,13 @@ class _Builder:
                 value = variables.get(name)
             except ConfigError as exc:
                 if any(ciphertexts(value)):
-                    self._ctx.notice(f"{name} is vaulted, and {exc}")
+                    why = f"{name} is vaulted, and {exc}"
+                    self._ctx.inventory.missing.note(name, why, entry.name)
                     continue
                 if is_secret_key(name):
                     continue
                 # Anything else stays as written, which is how ansible-inventory lists it.
+                # A change that holds it is refused, and a target cannot be decided by it.
             public, secret = split_secrets({name: _hide(value, holders.get(name, []))}, is_hidden)
             grains.update(public)
             if name not in ROUTING:

@@ -63,9 +63,12 @@ class Templates:
         if text not in self._compiled:
             from jinja2 import StrictUndefined, meta, sandbox
 
+            from sproxy.templates.filters import FILTERS
+
             if self._environment is None:
                 self._environment = sandbox.ImmutableSandboxedEnvironment(undefined=StrictUndefined)
                 self._environment.filters["bool"] = lambda value: convert(value, bool)
+                self._environment.filters["regex_replace"] = FILTERS["regex_replace"]
             environment = self._environment
             names = meta.find_undeclared_variables(environment.parse(text))
             if whole := _EXPRESSION.fullmatch(text):  # keeps its type: a number, a list

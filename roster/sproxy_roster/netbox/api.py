@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -54,6 +55,17 @@ class _Session(requests.Session):
             if url in self._pages:
                 raise ConfigError(f"NetBox at {self._url}: its pages link in a circle")
             self._pages.add(url)
+        deadline, pause = time.monotonic() + self._timeout, 0.5
+        while True:
+            reply = self._within(deadline, url, options)
+            asked = reply.headers.get("Retry-After", "")
+            wait = max(int(asked), 0.1) if asked.isdecimal() else pause
+            if reply.status_code != 429 or time.monotonic() + wait >= deadline:
+                return reply
+            time.sleep(wait)
+            pause *= 2
+
+    def _within(self, deadline: float, url: str, options: dict[str, Any]) -> requests.Response:
         reply: Future[requests.Response] = Future()
 
         def fetch() -> None:
@@ -69,7 +81,7 @@ class _Session(requests.Session):
         # requests times each read, which a reply that trickles in would never exceed.
         thread = threading.Thread(target=fetch, daemon=True)
         thread.start()
-        thread.join(self._timeout)
+        thread.join(deadline - time.monotonic())
         if not reply.done():
             raise requests.Timeout
         return reply.result()
@@ -152,5 +164,9 @@ def _refusal(where: str, reply: requests.Response) -> ConfigError:
         )
     if reply.status_code == 400:
         return BadFilter(f"{where} refused the filters ({detail}); correct netbox: filters")
+    if reply.status_code == 429:
+        return ConfigError(
+            f"{where} is still busy ({detail}); raise netbox: timeout to wait longer"
+        )
     hint = "check netbox: url" if reply.status_code == 404 else "no part of the list was used"
     return ConfigError(f"{where} failed ({detail}); {hint}")

@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 TRAVELLING = (
     "timeout", "test", "no_connect", "use_cached_grains", "cache_grains", "grains_cache_ttl",
     "login_rate", "max_auth_failures", "connect_retries", "saltenv", "pillarenv",
-    "state_aggregate",
+    "state_aggregate", "unused_sources",
 )  # fmt: skip
 #: These have their whole effect on the caller.
 _CALLERS = (
     "batch_size", "batch_wait", "concurrency", "failhard", "canary", "max_failures",
     "one_at_a_time_by", "invasive_targeting", "preload_targeting", "runner", "celery", "output",
     "state_output", "state_verbose", "cachedir", "job_history", "job_history_days", "processes",
-    "show_secrets",
+    "show_secrets", "skip_missing",
 )  # fmt: skip
 #: Arguments that always name a file to read, whatever it is called and whoever has it.
 _FILES = (

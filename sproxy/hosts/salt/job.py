@@ -39,6 +39,7 @@ _SETTINGS = {
     "use_cached_grains": "use_cached_grains",
     "preload_targeting": "preload_targeting",
     "invasive_targeting": "invasive_targeting",
+    "skip_missing": "skip_missing",
     "default_grains": "grains",
     "default_pillar": "pillar",
 }

@@ -23,7 +23,7 @@ Source = Callable[["DeviceContext"], Mapping[str, Any]]
 
 
 def sources(ctx: Context) -> list[Source]:
-    """The entries that can be used. Any other is left out, with a notice."""
+    """The entries that can be used. Any other is noted as missing."""
     written, place = ctx.config.raw["ext_pillar"], f"{ctx.config.file}: ext_pillar"
     if not isinstance(written, list) or not all(isinstance(item, dict) for item in written):
         raise ConfigError(f"{place} must be a list, as in '- http_json: {{url: ...}}'")
@@ -40,9 +40,10 @@ def sources(ctx: Context) -> list[Source]:
         if get:
             found.append(partial(_layer, get, f"ext_pillar {name}"))
         else:
-            ctx.notice(
+            ctx.inventory.missing.note(
+                str(name),
                 f"{ctx.config.file}: {name}: this ext_pillar is not supported, and adds nothing; "
-                "there are http_json, http_yaml and your own in _pillar"
+                "there are http_json, http_yaml and your own in _pillar",
             )
     return found
 

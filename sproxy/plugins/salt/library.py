@@ -83,7 +83,7 @@ def _apply_template(
     if template != "jinja":
         raise UsageError(f"the template engine {template!r} is not supported; use jinja")
     variables = {**ctx.template_variables(), **(defaults or {}), **(context or {})}
-    return ctx.templates.render(contents, variables)
+    return ctx.templates.render(contents, variables, config=True)
 
 
 def _file_text(ctx: Context, path: str, saltenv: str | None = None) -> str | bool:

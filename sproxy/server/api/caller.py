@@ -54,6 +54,7 @@ class Caller:
             # Beneath a read-only token's functions, the dry-run guard stands as well.
             test=asked.test or token.read_only or None,
             show_secrets=False,
+            skip_missing=asked.skip_missing,
             timeout=asked.timeout,
             batch_size=asked.batch_size,
             batch_wait=asked.batch_wait,
@@ -66,7 +67,7 @@ class Caller:
         return job
 
     def preview(self, asked: TargetRequest) -> list[str]:
-        ctx = self._server.client().context()
+        ctx = self._server.client().context(skip_missing=asked.skip_missing)
         allowed = restrict(ctx, self.token, asked.tgt, asked.kind)
         return [device.name for device in select(ctx, asked.tgt, asked.kind, ":", allowed).devices]
 

@@ -26,6 +26,7 @@ class TargetRequest(BaseModel):
 
     tgt: str | list[str] = Field(description="A target, or a list of names.")
     tgt_type: TargetType = "glob"
+    skip_missing: bool | None = Field(None, description="Go on past unknown names and grains.")
 
     @property
     def kind(self) -> str:

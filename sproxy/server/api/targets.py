@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from sproxy.core.data import MISSING
 from sproxy.core.errors import UsageError
-from sproxy.inventory.matchers import Malformed, Subject
+from sproxy.inventory.matchers import Malformed, Subject, Test
 from sproxy.inventory.targeting import Compiler, Target
 from sproxy.jobs.redaction import redact
 from sproxy.server.api.tokens import Forbidden, Token
@@ -96,7 +97,11 @@ class _CallersCompiler(Compiler):
             finally:
                 self._spent += time.thread_time() - began
 
-        return Target(test)
+        def masked(has: Test) -> Test:  # a key may be a secret too
+            return lambda subject: has(_Masked(self._ctx, subject))
+
+        mentions = (replace(each, has=each.has and masked(each.has)) for each in compiled.mentions)
+        return Target(test, mentions=tuple(mentions))
 
 
 def restrict(

@@ -49,7 +49,8 @@ class DeviceBeacon(Beacon):
             among = {d.name for d in ctx.inventory.select(self.target, self.tgt_type)} - resting
             if not among:
                 return
-        with start(ctx, Request(self.target, probe, tgt_type=self.tgt_type, among=among)) as run:
+        request = Request(self.target, probe, tgt_type=self.tgt_type, among=among, polling=True)
+        with start(ctx, request) as run:
             self._run = run
             for result in run:
                 if self.stopped.is_set():

@@ -61,7 +61,12 @@ class Marks:
         return isinstance(data, str) and self._prefix in data
 
     def text(self, text: str) -> str:
-        return self.pattern.sub(lambda found: self.held[found[0]].text, text)
+        return self.pattern.sub(self._as_text, text)
+
+    def _as_text(self, mark: re.Match[str]) -> str:
+        if self.held[mark[0]] == Held("None", None):
+            raise ConfigError("a value is null, and would be printed as 'None'; test it with 'if'")
+        return self.held[mark[0]].text
 
     def fill(self, data: Any) -> Any:
         if isinstance(data, dict):
@@ -121,6 +126,9 @@ class Shield(Sandbox):
             return printed
         value = other if how == "dump" else str(other) if how == "quote" else printed
         return self.marks.hold(str(printed), value)
+
+    def _guard(self, template: nodes.Template) -> None:
+        """Values keep their types through the marks, which refuse a null inside a text."""
 
     def _parse(self, source: str, name: str | None, filename: str | None) -> nodes.Template:
         tree = super()._parse(source, name, filename)

@@ -149,6 +149,7 @@ def test_targets(react, tgt, kind, x, devices):
             {"password": "hush-hush"},
             "masked secret",
         ),
+        (local("- arg:", f"  - text=ntp server {X}", fun="net.load_config"), None, "is null"),
         (local("- arg:", "  - {{ data.y }}"), 0, "r.sls:5"),
     ],
 )
