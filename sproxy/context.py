@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from sproxy.config.options import Options
@@ -20,6 +20,7 @@ from sproxy.templates.rendering import Templates
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from sproxy.changes.journal.entry import Journal
     from sproxy.config.keys import Config
     from sproxy.config.settings import Settings
     from sproxy.connections.link import Link
@@ -52,6 +53,10 @@ class Context:
 
     #: The id of the job that this context serves, once that has started.
     jid = ""
+    #: The names of that job's devices.
+    targets: Sequence[str] = ()
+    #: Where the journal is kept elsewhere, as for a Celery worker: the way to it.
+    journal: Journal | None = None
 
     #: The kind of function that `call` and a template's `salt` reach.
     _kind = "runners"

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from sproxy.changes import unsaved
 from sproxy.changes.backends import backend_for
 from sproxy.changes.backends.base import Backend
-from sproxy.changes.commit import commit
-from sproxy.changes.options import ChangeOptions, default_timer, intent_of
-from sproxy.changes.plan import ChangePlan, Intent
+from sproxy.changes.commit import Commit
+from sproxy.changes.journal.device import DeviceJournal
+from sproxy.changes.journal.store import JournalError
+from sproxy.changes.options import ChangeOptions, Intent, default_timer, intent_of
+from sproxy.changes.plan import ChangePlan
 from sproxy.changes.recovery import release
 from sproxy.changes.result import ChangeResult, DiffKind, not_begun
 from sproxy.core.errors import Refused
@@ -18,7 +22,6 @@ from sproxy.core.errors import Refused
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
 
-PENDING = "an earlier change awaits net.confirm_commit or net.cancel_commit; settle that first"
 _STAGED = (
     "Not committed. Nothing stays on the device: this is dropped when the job ends, unless the "
     "same job commits, with net.commit or a later change."
@@ -77,29 +80,66 @@ def make_plan(backend: Backend, intent: Intent) -> ChangePlan:
 
 
 def _carry_out(backend: Backend, intent: Intent, options: ChangeOptions) -> ChangeResult:
-    link = backend.link
-    backend.open()
-    kind: DiffKind = "device" if backend.has_candidate else "computed"
-    with link.change("an uncommitted candidate may be left" if backend.has_candidate else ""):
-        try:
-            plan = make_plan(backend, intent)
-            wanted = bool(plan.diff) and options.commit and not link.dry_run
-            if wanted and backend.pending():
-                raise Refused(PENDING)
-            if wanted and link.stopping is not None:
-                raise link.stopping
-        except Exception as exc:
-            error = link.error or exc
-            if not backend.has_candidate:
-                return ChangeResult(error=error, diff_kind=kind)
-            note = release(backend) or "Configuration discarded."
-            return ChangeResult(error=error, begun=True, notes=(note,), diff_kind=kind)
-        if wanted:
-            return commit(backend, plan)
-        if warning := release(backend):
-            return ChangeResult(error=link.error or Refused(warning), diff_kind=kind)
+    link, journal = backend.link, DeviceJournal(backend.ctx)
+    commits = options.commit and not link.dry_run
+    with _turn(backend, journal, commits):
+        if commits:
+            journal.refuse_if_unfinished()
+        backend.open()
+        with link.change("an uncommitted candidate may be left" if backend.has_candidate else ""):
+            kind: DiffKind = "device" if backend.has_candidate else "computed"
+            try:
+                if journal.is_locked:
+                    backend.clear_leftovers()
+                plan = make_plan(backend, intent)
+                warnings = [] if commits else _warnings(backend, journal, plan)
+                commit = Commit(backend, journal, plan) if commits and plan.diff else None
+            except Exception as exc:
+                error = link.error or exc
+                if not backend.has_candidate:
+                    return ChangeResult(error=error, diff_kind=kind)
+                note = release(backend) or "Configuration discarded."
+                return ChangeResult(error=error, begun=True, notes=(note,), diff_kind=kind)
+            if commit is not None:
+                return commit.run()
+            if warning := release(backend):
+                return ChangeResult(error=link.error or Refused(warning), diff_kind=kind)
     if options.test or (link.dry_run and options.commit):
         note = "Configuration discarded."
     else:
         note = _STAGED if plan.diff else "Already configured."
-    return ChangeResult(diff=plan.diff, notes=(note,), diff_kind=kind, shares=plan.shares)
+    return ChangeResult(diff=plan.diff, notes=(note, *warnings), diff_kind=kind, shares=plan.shares)
+
+
+@contextlib.contextmanager
+def _turn(backend: Backend, journal: DeviceJournal, commits: bool) -> Iterator[None]:
+    """A commit locks the device for the rest of the job.
+
+    A device has room for one candidate, so a preview that uses it locks the device meanwhile.
+    """
+    briefly = not commits and backend.has_candidate and not journal.is_locked
+    if commits:
+        journal.lock()
+    elif briefly and backend.link.main is None:  # or it would wait for the change that it checks
+        with contextlib.suppress(JournalError):  # a preview needs no journal
+            journal.lock()
+    try:
+        yield
+    finally:
+        if briefly:
+            journal.unlock()
+
+
+def _warnings(backend: Backend, journal: DeviceJournal, plan: ChangePlan) -> list[str]:
+    """What a preview says beside its diff."""
+    found = []
+    with contextlib.suppress(JournalError):
+        if why := journal.unfinished():
+            found.append(f"A change would be refused: {why}.")
+        if plan.diff and plan.intent.save is None:
+            work = unsaved.others_work(backend, journal, plan.base.sections)
+            if work:
+                found.append(f"This change would be refused, as {unsaved.described(work)}")
+    if plan.inverse is not None and plan.inverse.unproven:
+        found.append(f"This cannot be undone automatically:\n{plan.inverse.unproven}")
+    return found

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 import re
+import secrets
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from sproxy.changes.plan import Intent
 from sproxy.config.arguments import parse_words
 from sproxy.core.errors import Refused
 
@@ -27,7 +27,7 @@ class ChangeOptions:
     test: bool = False
     commit: bool = True
     replace: bool = False
-    save: bool = True
+    save: bool | None = None
     revert_in: str | None = None
     verify: str | None = None
     commit_in: str | None = None
@@ -37,6 +37,22 @@ class ChangeOptions:
     @property
     def is_scheduled(self) -> bool:
         return (self.commit_in, self.commit_at) != (None, None) and self.revert_at is None
+
+
+@dataclass(frozen=True)
+class Intent:
+    """Texts to apply as one commit, and the terms of that commit."""
+
+    texts: tuple[str, ...] = field(default=(), repr=False)
+    replace: bool = False
+    #: None saves, unless that would save somebody else's work.
+    save: bool | None = None
+    #: Seconds until the device takes the change back by itself, or 0.
+    timer: int = 0
+    #: Whether the change is left for a later `confirm_commit`.
+    provisional: bool = False
+    verify: Call | None = None
+    id: str = field(default_factory=lambda: secrets.token_hex(6))
 
 
 def intent_of(ctx: DeviceContext, texts: Sequence[str], options: ChangeOptions) -> Intent:

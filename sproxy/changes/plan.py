@@ -1,30 +1,18 @@
-"""A change as values: what is wanted, and what it would take on one device."""
+"""What a change would take on one device, as a value."""
 
 from __future__ import annotations
 
-import secrets
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from sproxy.changes.backends.base import UNREAD, Config
+
 if TYPE_CHECKING:
+    from sproxy.changes.options import Intent
     from sproxy.configtree.diff import Diff
+    from sproxy.configtree.inverse import Inverse
     from sproxy.configtree.parser import Line
-    from sproxy.plugins.function import Call
-
-
-@dataclass(frozen=True)
-class Intent:
-    """Texts to apply as one commit, and the terms of that commit."""
-
-    texts: tuple[str, ...] = field(default=(), repr=False)
-    replace: bool = False
-    save: bool = True
-    #: Seconds until the device takes the change back by itself, or 0.
-    timer: int = 0
-    #: Whether the change is left for a later `confirm_commit`.
-    provisional: bool = False
-    verify: Call | None = None
-    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    from sproxy.configtree.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -37,5 +25,9 @@ class ChangePlan:
     shares: tuple[Diff, ...] = field(repr=False)
     #: The lines to send for each text. There are none where the device takes the text as data.
     commands: tuple[tuple[Line, ...], ...] = field(default=(), repr=False)
-    #: The digest of the config that the plan was made from, if that had to be read.
-    base: str = ""
+    #: The config that the plan was made from, with its digest.
+    base: Config = field(default=UNREAD, repr=False)
+    #: The config that it should lead to, where that can be told.
+    expected: Tree | None = field(default=None, repr=False)
+    #: The proven way back, where the device keeps none of its own.
+    inverse: Inverse | None = field(default=None, repr=False)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import time
 
-from sproxy.changes.backends.base import Backend, Undone, silence_limit
-from sproxy.changes.options import duration
-from sproxy.changes.plan import Intent
+from sproxy.changes.backends.base import Backend, Config, Undone, silence_limit
+from sproxy.changes.options import Intent, duration
+from sproxy.changes.plan import ChangePlan
+from sproxy.changes.restore import undo
 from sproxy.changes.result import ChangeResult
 from sproxy.configtree.diff import NO_DIFF, Diff
 from sproxy.core.effect import Effect
@@ -33,71 +34,93 @@ def release(backend: Backend) -> str:
     return f"A candidate may be left on the device, as it could not be discarded: {cause}"
 
 
-def recover(backend: Backend, intent: Intent, *, lost: bool, committed: bool) -> ChangeResult:
-    """`lost` says that the session is beyond use, and `committed` that the commit was answered."""
-    link, began, attempts = backend.link, time.monotonic(), 0
-    cut_off = False
-    while True:
-        attempts += 1
-        try:
-            if lost:
+class Recovery:
+    """`answered` says that the device answered the commit, and `reached` what it then held."""
+
+    def __init__(
+        self, backend: Backend, plan: ChangePlan, answered: bool, reached: Config | None
+    ) -> None:
+        self._backend, self._plan, self._timer = backend, plan, plan.intent.timer
+        self._answered, self._reached = answered, reached
+        #: Whether sproxy, and not the timer, has set about taking the change back.
+        self._undoing = False
+        self._cut_off = False
+        #: Whether all that the change did is gone, whatever else may differ.
+        self.is_taken_back = False
+
+    def run(self, lost: bool) -> ChangeResult:
+        """`lost` says that the session is beyond use."""
+        backend, link = self._backend, self._backend.link
+        began, attempts = time.monotonic(), 0
+        while True:
+            attempts += 1
+            try:
+                if lost:
+                    link.revive()
+                self._stop_timer(lost)
+                return self._examine(lost)
+            except Exception as exc:
+                cause, lost = describe(link.error or exc), True
+                self._cut_off = self._cut_off or not isinstance(exc, Refused)
+                if isinstance(exc, AuthFailed) or not self._worth_waiting(began, attempts):
+                    note = f"The outcome is unknown: {link.changing}. Then: {cause}"
+                    return _outcome(Effect.UNKNOWN, note)
+            backend.forget("running")
+            with contextlib.suppress(DeviceError):
                 link.revive()
-            with silence_limit(link, bool(intent.timer)):
-                backend.open()
-                backend.discard()
-                ours = backend.armed or lost or intent.replace
-                if intent.timer and ours and backend.pending():
-                    backend.undoing = True
-                    backend.cancel()
-            return _examine(backend, intent, lost, committed, cut_off)
-        except Exception as exc:
-            cause, lost = describe(link.error or exc), True
-            cut_off = cut_off or not isinstance(exc, Refused)
-            if isinstance(exc, AuthFailed) or not _worth_waiting(backend, intent, began, attempts):
-                return _outcome(
-                    Effect.UNKNOWN, f"The outcome is unknown: {link.changing}. Then: {cause}"
-                )
-        with contextlib.suppress(DeviceError):
-            link.revive()
-            link.sleep(_PAUSE if intent.timer else 0)
+                link.sleep(_PAUSE if self._timer else 0)
 
+    def _stop_timer(self, lost: bool) -> None:
+        backend = self._backend
+        with silence_limit(backend.link, bool(self._timer)):
+            backend.open()
+            backend.discard()
+            ours = backend.armed or lost or self._plan.intent.replace
+            if self._timer and ours and backend.pending():
+                self._undoing = True
+                backend.cancel()
 
-def _worth_waiting(backend: Backend, intent: Intent, began: float, attempts: int) -> bool:
-    link, now = backend.link, time.monotonic()
-    if not intent.timer or not isinstance(link.stopping, (TimedOut, type(None))):
-        return attempts < 2
-    if link.stopping is not None and link.deadline - now < 2 * _PAUSE:
-        return False
-    return now - began < intent.timer + _REVERTING
+    def _worth_waiting(self, began: float, attempts: int) -> bool:
+        link, now = self._backend.link, time.monotonic()
+        if not self._timer or not isinstance(link.stopping, (TimedOut, type(None))):
+            return attempts < 2
+        if link.stopping is not None and link.deadline - now < 2 * _PAUSE:
+            return False
+        return now - began < self._timer + _REVERTING
 
-
-def _examine(
-    backend: Backend, intent: Intent, lost: bool, committed: bool, cut_off: bool
-) -> ChangeResult:
-    if backend.has_candidate and not committed:
-        if not lost:
+    def _examine(self, lost: bool) -> ChangeResult:
+        backend = self._backend
+        in_doubt = backend.has_candidate and not self._answered
+        if in_doubt and not lost:
             return _outcome(Effect.UNCHANGED, "Configuration discarded.")
-        if not intent.timer:
-            text = f"The outcome is unknown: {backend.link.changing}. It was not sent again."
-            return _outcome(Effect.UNKNOWN, text)
-    if not backend.drift():
-        if backend.undoing:
+        if in_doubt and not self._timer:  # the device may still be working on the commit
+            note = f"The outcome is unknown: {backend.link.changing}. It was not sent again."
+            return _outcome(Effect.UNKNOWN, note)
+        drift = backend.observe(self._plan)
+        if not drift:
+            return self._as_it_was(lost)
+        if in_doubt and not self._undoing:
+            return _outcome(Effect.UNKNOWN, "The outcome is unknown: the config differs.", drift)
+        self._undoing = True
+        if backend.has_candidate and self._timer:  # the device has done all that can be done
+            return _told(Undone(drift))
+        undone = undo(backend, self._plan, self._reached)
+        self.is_taken_back = not undone.left
+        return _told(undone)
+
+    def _as_it_was(self, lost: bool) -> ChangeResult:
+        backend = self._backend
+        if self._undoing:
             return _outcome(Effect.UNDONE, "What was applied has been undone.")
-        if backend.armed and (lost or committed):
+        if backend.armed and (lost or self._answered):
             return _outcome(Effect.REVERTED, "The device reverted the change by its own timer.")
-        if intent.timer and lost and (cut_off or time.monotonic() - backend.began > intent.timer):
-            sure = "The change cut off access, and the" if cut_off else "If it took the change, the"
-            return _outcome(Effect.REVERTED, f"{sure} device reverted it by its own timer.")
+        if self._timer and lost and self._cut_off:
+            note = "The change cut off access, and the device reverted it by its own timer."
+            return _outcome(Effect.REVERTED, note)
+        if self._timer and lost and time.monotonic() - backend.began > self._timer:
+            note = "If it took the change, the device reverted it by its own timer."
+            return _outcome(Effect.REVERTED, note)
         return _outcome(Effect.UNCHANGED, "The config is as it was.")
-    if backend.has_candidate and not committed and not backend.undoing:
-        return _outcome(
-            Effect.UNKNOWN, "The outcome is unknown: the config differs.", backend.drift()
-        )
-    backend.undoing = True
-    # After a timer, a device with a candidate has done all that can be done.
-    return _told(
-        Undone(backend.drift()) if backend.has_candidate and intent.timer else backend.undo()
-    )
 
 
 def _told(undone: Undone) -> ChangeResult:

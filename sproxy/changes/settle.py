@@ -1,4 +1,4 @@
-"""What a later job can do about a change: confirm it, cancel it or roll it back."""
+"""What a later job can do about a change under a timer: confirm it, or cancel it."""
 
 from __future__ import annotations
 
@@ -6,111 +6,145 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from sproxy.changes import history
+from msgspec import structs
+
+from sproxy.changes import unsaved
 from sproxy.changes.backends import backend_for
 from sproxy.changes.backends.base import Backend
+from sproxy.changes.journal import format1
+from sproxy.changes.journal.device import DeviceJournal
+from sproxy.changes.journal.entry import Entry, State
 from sproxy.changes.recovery import release
 from sproxy.changes.result import ChangeResult
-from sproxy.changes.scheduled.asking import cancel as unschedule
+from sproxy.changes.scheduled.cancelling import unschedule
 from sproxy.core.effect import Effect
 from sproxy.core.errors import DeviceError, Refused, Rejected
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
 
+PENDING = "an earlier change awaits net.confirm_commit or net.cancel_commit; settle that first"
 _HOLDING = "the config may still be locked"
 #: A mistyped id must not read as if its commit were out of the way.
 _NOT_SCHEDULED = "; no scheduled commit was cancelled, and `sproxyctl serve --status` lists those"
 
 
 def confirm(ctx: DeviceContext, commit_id: str | None) -> ChangeResult:
+    journal = locked_journal(ctx)
+
     def step(backend: Backend) -> ChangeResult:
-        _check_pending(backend, commit_id)
+        entry = _check_pending(backend, journal, commit_id)
+        if entry is not None and entry.is_unfinished:
+            journal.refuse_if_unfinished()
         if ctx.test:
             return ChangeResult(notes=("The pending change would be confirmed.",))
         ctx.link.changing = "the change may have been confirmed"
         backend.confirm()
-        _save(backend, "the change is confirmed")
+        wanted = entry.save if entry else bool(format1.read(ctx).get("save", True))
+        if entry is not None:
+            journal.finish(structs.replace(entry, timer=0), State.APPLIED)
+        if wanted is None:
+            work = unsaved.others_work(backend, journal, backend.running().sections)
+            if work:
+                told = (
+                    "the change is confirmed, but not saved, as that would also save this work, "
+                    f"which is not sproxy's:\n{work}"
+                )
+                return ChangeResult(Effect.LEFT, error=DeviceError(told), begun=True)
+        if wanted is not False:
+            save(backend, journal, "the change is confirmed")
         return ChangeResult(Effect.CHANGED, notes=("The change is confirmed.",))
 
-    return _attempt(ctx, step)
+    return attempt(ctx, journal, step)
 
 
 def cancel(ctx: DeviceContext, commit_id: str | None) -> ChangeResult:
     """Without an id, a change under a timer comes before the scheduled ones."""
     if commit_id is not None and (found := unschedule(ctx, commit_id)):
         return found
+    journal = locked_journal(ctx)
 
     def step(backend: Backend) -> ChangeResult:
         if commit_id is None and not backend.pending() and (found := unschedule(ctx, None)):
             return found
-        _check_pending(backend, commit_id, _NOT_SCHEDULED)
-        return _cancel(backend)
+        _check_pending(backend, journal, commit_id, _NOT_SCHEDULED)
+        return cancel_timer(backend, journal)
 
-    return _attempt(ctx, step)
-
-
-def rollback(ctx: DeviceContext) -> ChangeResult:
-    def step(backend: Backend) -> ChangeResult:
-        if backend.pending():
-            return _cancel(backend)
-        diff, left = backend.rollback()
-        if left:
-            told = f"The rollback is incomplete. This is left of the change:\n{left}"
-            error = DeviceError("\n".join([*dict.fromkeys(backend.remarks), told]))
-            return ChangeResult(Effect.LEFT, diff, error=error, begun=True)
-        if ctx.test:
-            note = "The last change would be rolled back."
-            return ChangeResult(diff=diff, notes=(note,), diff_kind="computed")
-        _save(backend, "the change is rolled back")
-        history.forget(ctx)
-        return ChangeResult(Effect.CHANGED, diff, diff_kind="observed")
-
-    return _attempt(ctx, step)
+    return attempt(ctx, journal, step)
 
 
-def _cancel(backend: Backend) -> ChangeResult:
+def locked_journal(ctx: DeviceContext) -> DeviceJournal:
+    journal = DeviceJournal(ctx)
+    if not ctx.test:
+        journal.lock()
+    return journal
+
+
+def cancel_timer(backend: Backend, journal: DeviceJournal) -> ChangeResult:
     if backend.link.dry_run:
         return ChangeResult(notes=("The pending change would be reverted.",))
-    backend.before = backend.read()
+    before, entry = backend.running(), _timed_entry(journal)
     backend.link.changing = "the change may have been reverted; if not, the timer still runs"
+    backend.forget("running")
     backend.cancel()
-    history.forget(backend.ctx)
+    if entry is not None:
+        entry = structs.replace(entry, timer=0, rolled_back_by=backend.ctx.jid)
+        journal.finish(entry, State.ROLLED_BACK)
+    format1.forget(backend.ctx)
+    diff = backend.compare(before, backend.reread())
     note = "The pending change is reverted."
-    return ChangeResult(Effect.CHANGED, backend.drift(), (note,), diff_kind="observed")
+    return ChangeResult(Effect.CHANGED, diff, (note,), diff_kind="observed")
 
 
-def _check_pending(backend: Backend, commit_id: str | None, more: str = "") -> None:
+def _timed_entry(journal: DeviceJournal) -> Entry | None:
+    """Our last commit, if it may still be under its timer."""
+    return next((entry for entry in journal.entries()[-1:] if entry.timer), None)
+
+
+def _check_pending(
+    backend: Backend, journal: DeviceJournal, commit_id: str | None, more: str = ""
+) -> Entry | None:
     if not backend.pending():
         raise Refused(
             f"no change is pending: it was confirmed, or the device has reverted it{more}"
         )
-    if commit_id is not None and commit_id != history.read(backend.ctx).get("id"):
+    entry = _timed_entry(journal)
+    if commit_id not in (None, entry.id if entry else format1.read(backend.ctx).get("id")):
         raise Refused(
             f"{commit_id} is not the last change that was made from here; "
             "leave the id out to settle whichever change is pending"
         )
+    return entry
 
 
-def _save(backend: Backend, done: str) -> None:
-    """Save, unless the change itself was made without saving."""
+def save(backend: Backend, journal: DeviceJournal, done: str) -> None:
     backend.link.changing = f"{done}, and may not be saved"
     try:
-        if history.read(backend.ctx).get("save", True):
-            backend.save()
+        backend.save()
     except (Refused, Rejected) as exc:
-        raise DeviceError(f"{done}, but saving failed: {exc}") from None
+        error = DeviceError(f"{done}, but saving failed: {exc}")
+        error.effect = Effect.LEFT
+        raise error from None
+    backend.saved()
+    journal.note_saved()
 
 
-def _attempt(ctx: DeviceContext, step: Callable[[Backend], ChangeResult]) -> ChangeResult:
+def attempt(
+    ctx: DeviceContext, journal: DeviceJournal, step: Callable[[Backend], ChangeResult]
+) -> ChangeResult:
+    """Run a step, leave no lock on the device, and tell what an error leaves in doubt."""
     link, backend = ctx.link, backend_for(ctx)
     backend.open()
     with link.change(_HOLDING):
         try:
+            if journal.is_locked:
+                backend.clear_leftovers()
             result = step(backend)
         except Exception as exc:
             result = ChangeResult(error=link.error or exc)
-            if link.changing != _HOLDING and not isinstance(result.error, Refused):
+            if getattr(result.error, "effect", None) is Effect.LEFT:
+                result = replace(result, effect=Effect.LEFT, begun=True)
+            elif link.changing != _HOLDING and not isinstance(result.error, Refused):
                 note = f"The outcome is unknown: {link.changing}."
                 result = replace(result, effect=Effect.UNKNOWN, begun=True, notes=(note,))
         if (warning := release(backend)) and result.ok:

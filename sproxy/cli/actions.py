@@ -76,6 +76,7 @@ class Command:
         return f"sproxy: unexpected {type(error).__name__}: {error}; --hard-crash shows where"
 
     def run(self) -> None:
+        from sproxy.changes.journal.unfinished import give_notice
         from sproxy.cli.report import Report
         from sproxy.config.arguments import parse_words
         from sproxy.jobs.request import Request as JobRequest
@@ -105,6 +106,8 @@ class Command:
             target, function, args, kwargs, request.tgt_type, request.delimiter, among=among
         )
         run = self._stack.enter_context(start(ctx, asked, observers))
+        if function != "net.rollback":
+            give_notice(ctx, run.devices)
         formatter = self._open(kind, run.jid)
         formatter.style = replace(
             formatter.style,

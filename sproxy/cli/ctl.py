@@ -24,7 +24,7 @@ COMMANDS: Mapping[str, tuple[str, str]] = MappingProxyType(
         "serve": ("sproxy.cli.commands.serve", "run the resident server, or stop it"),
         "events": ("sproxy.cli.commands.events", "follow the server's events"),
         "worker": ("sproxy.cli.commands.worker", "run jobs from a Celery queue"),
-        "jobs": ("sproxy.cli.commands.jobs", "list, show and compare recorded jobs"),
+        "jobs": ("sproxy.cli.commands.jobs", "list, show, compare and roll back jobs"),
         "completion": ("sproxy.cli.commands.completion", "print a shell's completion script"),
         "lab": ("sproxy.cli.commands.lab", "keep simulated devices running"),
     }

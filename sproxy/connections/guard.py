@@ -38,6 +38,7 @@ _NO_ANSWER = re.compile(r"Time[dD]?[oO]ut|Connect|Socket|EOF|Transport|SessionCl
 def uncertain(link: Link, what: str) -> Iterator[None]:
     """Around something that may change the device: if it is cut short, say that nobody knows."""
     left = f"{what} may have taken effect, and was not sent again"
+    link.memory.pop("configs", None)
     with link.change(left):
         try:
             yield

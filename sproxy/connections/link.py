@@ -59,6 +59,12 @@ class Link:
         self.main: Link | None = None
         #: The config sessions that a dry run has started on the device. It may touch no other.
         self.previews: set[str] = set()
+        #: What higher layers keep about the device for the length of the job.
+        self.memory: dict[str, Any] = {}
+        #: What to release when the device's work ends.
+        self.at_end = contextlib.ExitStack()
+        #: Whether the user gave the timeout, so that no progress extends it.
+        self.has_time_limit = True
         self._final = False
         self._dry = int(dry_run)
         self._lock = threading.RLock()
@@ -305,6 +311,7 @@ class Link:
     def close(self) -> None:
         self.disconnect()
         self.interrupt(DeviceError("the device's work has ended"))
+        self.at_end.close()
 
 
 class _Waking:

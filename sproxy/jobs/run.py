@@ -63,6 +63,7 @@ class Run:
         self._results = itertools.chain(chosen.unknown, self._work)
         # The history is first, so that it has a result whatever another observer does with it.
         self._observers = [*_history(ctx, plan, chosen.names, request), *observers]
+        ctx.targets = chosen.names
         ctx.jid = plan.jid  # only now, as the history replaces an id that is taken
 
     @property

@@ -91,9 +91,11 @@ class LabDevice:
         refusing = self.faults.wrong_password or self.cut_off
         return not refusing and (username, password) == (lab.username, lab.password)
 
-    def configure(self, text: str) -> None:
-        """Merge config as somebody at the console would: unsaved, and not in the record."""
+    def configure(self, text: str, *, save: bool = False) -> None:
+        """Merge config as somebody at the console would. It is not in the record."""
         self.lab.call(lambda: self.system.configure(text))
+        if save:
+            self.lab.call(self.system.keep)
 
     def inject(self, **faults: Any) -> None:
         """Switch faults on or off, leaving the others as they are."""

@@ -58,6 +58,10 @@ class System(ABC):
     def configure(self, text: str) -> None:
         """Merge config as if from the console, leaving no trace in the record."""
 
+    def keep(self) -> None:
+        """Make the running config the startup config, leaving no trace in the record."""
+        return
+
     @abstractmethod
     def running_config(self) -> str:
         """The active config, without the lines that change by themselves."""

@@ -9,6 +9,7 @@ from sproxy.changes.options import ChangeOptions
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError, SproxyError, UsageError
 from sproxy.modules._envelope import Envelope, enveloped
+from sproxy.plugins.function import trait
 from sproxy.states.envelope import change_envelope, settled_envelope
 
 _NOTHING_LOADED = (
@@ -44,6 +45,7 @@ def load_snippet(ctx: DeviceContext, kind: str, test: bool, commit: bool, **aske
     return load(ctx, source, ChangeOptions(test=test, commit=commit))
 
 
+@trait("notes_effects")
 def load_config(
     ctx: DeviceContext,
     filename: str | None = None,
@@ -59,7 +61,7 @@ def load_config(
     *,
     saltenv: str = "base",
     verify: str | None = None,
-    save: bool = True,
+    save: bool | None = None,
 ) -> Envelope:
     """Merge config from a file or text, or replace the whole config with it, and save.
 
@@ -84,6 +86,7 @@ def load_config(
     return load(ctx, source, options, debug)
 
 
+@trait("notes_effects")
 def load_template(
     ctx: DeviceContext,
     template_name: str | list[str] | None = None,
@@ -105,7 +108,7 @@ def load_template(
     revert_at: str | None = None,
     *,
     verify: str | None = None,
-    save: bool = True,
+    save: bool | None = None,
     **template_vars: Any,
 ) -> Envelope:
     """Render a Jinja template for the device, and load it as net.load_config does.
@@ -149,7 +152,7 @@ def commit(
     *,
     revert_in: str | None = None,
     verify: str | None = None,
-    save: bool = True,
+    save: bool | None = None,
 ) -> Envelope:
     """Commit what this job has loaded with commit=False. In a new job there is nothing to."""
     from sproxy.changes import engine
@@ -159,7 +162,7 @@ def commit(
         return {"out": None, **change_envelope(ctx, engine.apply(ctx, [], options))}
     if not _in_driver(ctx):
         return {"out": None, "result": False, "comment": _NOTHING_LOADED}
-    if revert_in or verify or not save:
+    if revert_in or verify or save is not None:
         raise DeviceError("revert_in, verify and save need config that net.load_config loaded")
     return enveloped(lambda ctx: ctx.napalm.commit_config())(ctx)
 
@@ -172,13 +175,19 @@ def discard_config(ctx: DeviceContext) -> None:
         ctx.napalm.discard_config()
 
 
-def rollback(ctx: DeviceContext) -> Envelope:
-    """Take back the last change, in this job or a later one. With test=true, show the diff."""
-    from sproxy.changes import settle
+@trait("notes_effects")
+def rollback(ctx: DeviceContext, jid: str | None = None, *, save: bool | None = None) -> Envelope:
+    """Take back the latest job that changed any of the targets, or else the job `jid`.
 
-    return settled_envelope(ctx, settle.rollback(ctx))
+    Targets that it did not change are left alone, and later work is kept. With test=true, it only
+    shows the diff.
+    """
+    from sproxy.changes.rollback import rollback
+
+    return settled_envelope(ctx, rollback(ctx, jid, save))
 
 
+@trait("notes_effects")
 def confirm_commit(ctx: DeviceContext, jid: str | None = None) -> Envelope:
     """Keep a change that was made with revert_in. `jid` is its commit_id, and is optional."""
     from sproxy.changes import settle
@@ -186,6 +195,7 @@ def confirm_commit(ctx: DeviceContext, jid: str | None = None) -> Envelope:
     return settled_envelope(ctx, settle.confirm(ctx, jid))
 
 
+@trait("notes_effects")
 def cancel_commit(ctx: DeviceContext, jid: str | None = None) -> Envelope:
     """Revert a change made with revert_in, or drop a scheduled one. `jid` is its commit_id."""
     from sproxy.changes import settle

@@ -48,6 +48,8 @@ PLATFORM = Platform(
             r"Current configuration : \d+ bytes": ("version", "hostname"),
         },
         hidden=ios_like.HIDDEN,
+        # The startup config names a file in NVRAM for each certificate.
+        stored_otherwise=r"crypto (?:pki|ca) certificate (?:chain|pool)",
     ),
     meaning=replace(
         ios_like.MEANING,

@@ -36,6 +36,7 @@ PLATFORM = Platform(
     ),
     terminal=Terminal(has_section_filter=True),
     config=ConfigText(
+        startup="",
         banners="delimited",
         blocks={
             r"route-policy [^\s(]+(?: ?\(.*\))?$": "end-policy",

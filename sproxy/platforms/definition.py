@@ -112,6 +112,8 @@ class ConfigText:
     braces: bool = False
     #: A pattern for whole lines that change by themselves, beyond those of every platform.
     volatile: str = ""
+    #: A pattern for outermost lines that the startup config always has in another form.
+    stored_otherwise: str = ""
     #: A pattern that is found in a line that holds a second command.
     chained: str = ""
     #: A pattern for lines that the config may not show. Its group names their kind.

@@ -42,7 +42,7 @@ def managed(
     revert_in: str | None = None,
     revert_at: str | None = None,
     verify: str | None = None,
-    save: bool = True,
+    save: bool | None = None,
     **template_vars: Any,
 ) -> Candidate:
     """Load a template, with the arguments of `net.load_template`. Others are its variables."""

@@ -56,11 +56,11 @@ def _canonical(host: str) -> str:
 
 def _present(ctx: DeviceContext, kinds: list[str]) -> dict[str, list[tuple[str, str]]]:
     """The configured hosts of each kind, each with the line that removes it."""
-    from sproxy.checks.configs import read_verbatim
+    from sproxy.changes.backends import backend_for
     from sproxy.platforms import snippets
 
     if ctx.platform.getters.ntp_from_config:
-        lines = list(_LINE.finditer(read_verbatim(ctx)))
+        lines = list(_LINE.finditer(backend_for(ctx).running().text))
         return {k: [(m[2], f"no {m[0]}") for m in lines if f"{m[1]}s" == k] for k in kinds}
     return {
         kind: [

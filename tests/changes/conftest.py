@@ -1,3 +1,7 @@
+import contextlib
+import sqlite3
+import zlib
+
 import pytest
 
 
@@ -34,3 +38,15 @@ def router(network):
         )
 
     return start
+
+
+def readable_journal(home):
+    """All that the journal gives away to somebody who has its files and not its key."""
+    (path,) = home.rglob("journal.sqlite")
+    files = list(path.parent.iterdir())
+    assert not any(file.stat().st_mode & 0o077 for file in files)
+    raw = b"".join(file.read_bytes() for file in files)
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        return raw + b"".join(
+            zlib.decompress(p) for (p,) in db.execute("SELECT public FROM records")
+        )

@@ -39,6 +39,7 @@ class Typed:
     """A new line goes last, and `no` removes those that start with its words."""
 
     page_length, hide_input, takes_text = 0, False, False
+    last_lines = ()
     sections = r"interface |vlan \d|tacacs server "
 
     def __init__(self, box):
@@ -65,7 +66,8 @@ class Typed:
     def command(self, line):
         if line.startswith("conf"):
             self.path = []
-        return "\n".join([self.header(), *self.box.lines]) if line == "show running-config" else ""
+        config = "\n".join([self.header(), *self.box.lines, *self.last_lines])
+        return config if line == "show running-config" else ""
 
     def configure(self, line):
         if line in ("end", "exit"):
@@ -115,7 +117,7 @@ class Nexus(Typed):
 
 
 class Asa(Typed):
-    shape = "fw{}# "
+    shape, last_lines = "fw{}# ", (": end",)
 
     def header(self):
         return f": Saved\nCryptochecksum:{next(self.box.clock)}"
@@ -146,6 +148,7 @@ class Xr(Typed):
     """Its command line, and the XML agent behind the command `xml`."""
 
     shape, request, block = "RP/0/RP0/CPU0:xr{}#", None, None
+    last_lines = ("end",)
 
     def __init__(self, box):
         super().__init__(box)

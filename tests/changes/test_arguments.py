@@ -56,7 +56,7 @@ def test_a_file_of_digests_is_searched_by_whole_name(router, tmp_path):
 
 def test_a_preview_shows_the_route_that_a_new_distance_replaces(router):
     device = router()
-    device.device.configure(ROUTE)
+    device.device.configure(ROUTE, save=True)
     preview = device.done(f"{ROUTE} 200", test=True)["diff"]
     assert preview == device.done(f"{ROUTE} 200")["diff"] == f"-{ROUTE}\n+{ROUTE} 200"
 

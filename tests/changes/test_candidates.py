@@ -11,7 +11,7 @@ both = pytest.mark.parametrize("driver", NTP)
 def is_clean(r, driver):
     """Whether no lock or candidate is left, and another change succeeds."""
     r.device.heal()
-    return r.load(NTP[driver] + "9").ok and not r.device.pending
+    return r.load(NTP[driver] + "9", save=False).ok and not r.device.pending
 
 
 @both
@@ -44,7 +44,12 @@ def test_a_commit_with_no_answer_is_unknown_and_sent_once(router, driver, fault,
     function = "net.load_config" if through == "net" else module
     result = r.run(function, text=NTP[driver], job={"timeout": 3})
     assert result.status == status and "outcome is unknown" in result.error
-    assert r.record.commits == 1 and is_clean(r, driver)
+    assert r.record.commits == 1
+    if through == "net":
+        r.device.heal()
+        assert "is unfinished" in r.load(NTP[driver] + "9").error
+        assert r.run("net.rollback").ok and "192.0.2.1\n" not in r.config.replace(";", "")
+    assert is_clean(r, driver)
 
 
 @both
@@ -102,4 +107,4 @@ def test_a_rollback_after_an_unknown_outcome_spares_the_change_before(router):
     r.device.inject(drop_on_commit=True)
     assert r.load("vlan 6").value["outcome"] == "unknown"
     r.device.heal()
-    assert "no change to roll back" in r.run("net.rollback").error and "vlan 5" in r.config
+    assert r.run("net.rollback").ok and "vlan 5" in r.config and "vlan 6" not in r.config

@@ -198,6 +198,7 @@ class Trial:
         for piece in self.pieces() + self.pieces():
             if not piece.startswith("delete"):
                 device.configure(piece)
+        device.configure("", save=True)
         pieces = self.pieces()
         while same(self.merged("\n".join(pieces)), self.config):
             pieces = self.pieces()
@@ -221,6 +222,9 @@ class Trial:
         print(self.kind, self.fault, at, pieces, result, device.record.commands, sep="\n")
         self.judge(result, preview, before, wanted, saved)
 
+        if "jobs rollback" in str(result.error):
+            assert self.call("net.rollback", {}).ok
+            assert same(self.config, wanted if self.kind in ("rollback", "cancel") else before)
         if "timer" in device.pending:
             assert self.call("net.cancel_commit", {}).ok
         elif result.ok and kwargs:

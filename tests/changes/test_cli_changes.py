@@ -1,8 +1,11 @@
 """Changes over the command line, on the lab's IOS."""
 
+import re
+
 import pytest
 
 from sproxy import Client
+from tests.changes.conftest import readable_journal
 
 BARE = {"no_scp": True, "no_archive": True, "enable": True}
 NETMIKO = {"proxytype": "netmiko", "device_type": "cisco_ios"}
@@ -109,7 +112,7 @@ def test_what_cannot_be_undone_is_named(router):
     r = router(reject_config="^(no vlan|lldp timer)")
     value = r.load("vlan 30\nntp server 192.0.2.4\nlldp timer 5").value
     assert (value["outcome"], value["diff"]) == ("left", "+vlan 30")
-    assert value["comment"].endswith("left on the device:\n+vlan 30")
+    assert "left on the device:\n+vlan 30\nNo other change is made" in value["comment"]
 
 
 @pytest.mark.parametrize(
@@ -136,7 +139,7 @@ def test_somebody_elses_change_is_kept_or_named(router, ours, theirs, kept):
 
 def test_a_privilege_that_outlives_the_first_undo_is_undone_too(router):
     r = router()
-    r.device.configure("username u secret 5 $1$a$b")
+    r.device.configure("username u secret 5 $1$a$b", save=True)
     first = r.config
     assert r.load("username u privilege 15 secret 5 $1$a$c\nstop").value["outcome"] == "undone"
     assert r.config == first
@@ -216,9 +219,7 @@ def test_secrets_are_neither_shown_nor_stored(router, private_home):
     value = r.run("net.load_template", template_source=source, debug=True).value
     assert "hush-hush" in r.config and "hush-hush" not in str(value)
     assert "+snmp-server community ******** RO" in value["diff"]
-    (record,) = private_home.rglob("changes/*.json")
-    assert record.stat().st_mode & 0o077 == 0
-    assert "hush" not in record.read_text() and "lab-read" not in record.read_text()
+    assert not re.search(b"hush|lab-read", readable_journal(private_home))
     assert r.run("net.rollback").ok and r.config == first
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from sproxy import Client
 
-FIRST = ["hostname sw", "ntp server 192.0.2.9"]
+FIRST = ["version 15.2", "hostname sw", "ntp server 192.0.2.9"]
 REFUSED = {
     "ntp bad": "% Invalid input detected at '^' marker.",
     "ip ssh x": "% Please define a domain-name first.",
@@ -38,7 +38,7 @@ class Switch(paramiko.ServerInterface):
         if line in modes:
             self.prompt = modes[line]
         elif self.prompt + line in ("sw#show running-config", "sw(config)#do show running-config"):
-            return "".join(f"{each}\r\n" for each in self.lines)
+            return "".join(f"{each}\r\n" for each in [*self.lines, "end"])
         elif line in REFUSED:
             return REFUSED[line] + "\r\n"
         elif line.startswith("no "):

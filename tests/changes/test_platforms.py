@@ -165,7 +165,7 @@ def test_xr_takes_back_only_our_commit(device):
     assert r.load(CHANGE, verify=FAILING).value["outcome"] == "undone" and box.lines == FIRST
     r.done(CHANGE)
     box.commit(box.config | {"vlan 5": {}})
-    assert "has changed since" in r.run("net.rollback").error and "vlan 5" in box.lines
+    assert r.run("net.rollback").ok and sorted(box.lines) == sorted([*FIRST, "vlan 5"])
     box.replies["terminal length 0"] = commit_at_the_checks_login
     assert r.load("hostname y", verify=FAILING).value["outcome"] == "left"
     assert "vlan 6" in box.lines and box.typed.count("Rollback") == 1

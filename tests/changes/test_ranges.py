@@ -22,7 +22,7 @@ interface {}
 )
 def test_preview_undo_apply_repeat_and_roll_back(router, driver, ports):
     r, text = router(driver), TEXT.format(ports)
-    r.device.configure("vlan 32\n state suspend")
+    r.device.configure("vlan 32\n state suspend", save=True)
     first, preview = r.config, r.done(text, test=True)["diff"]
     assert r.load(f"{text}nonsense").value["outcome"] in ("undone", "unchanged")
     assert r.config == first

@@ -22,7 +22,7 @@ def ntp(driver, host=1):
 
 def test_preview_apply_repeat_and_roll_back(router, driver):
     r = router(driver)
-    r.device.configure(ntp(driver, 77))
+    r.device.configure(ntp(driver, 77), save=True)
     first = r.config
     preview = r.done(ntp(driver), test=True)
     assert preview["comment"] == "Configuration discarded." and "192.0.2.1" in preview["diff"]

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 from sproxy import Client
-from sproxy.changes import history
+from sproxy.changes.backends.base import Config
+from sproxy.changes.journal import format1
 from sproxy.configtree import tree
+from sproxy.configtree.merge import without_change
 from sproxy.connections.transport.known_hosts import KnownHosts, UntrustedHost
 
 DEVICES = {
@@ -39,7 +41,10 @@ def test_grains(client):
 @pytest.mark.parametrize("name", DEVICES)
 def test_rollback_records(client, name):
     def earlier(ctx):
-        return list(tree.render(history.earlier(ctx, tree.parse(AFTER[name], ctx.platform))))
+        now = Config(AFTER[name], ctx.platform)
+        record = format1.record(format1.read(ctx), now)
+        merged = without_change(now.tree, record.before, record.after, ctx.platform)
+        return list(tree.render(merged.tree))
 
     result = client.run([name], earlier)[name]
     assert sorted(result.value or ()) == sorted(BEFORE.splitlines()), result.error

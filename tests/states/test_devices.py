@@ -133,7 +133,7 @@ def test_ntp_snmp_and_users_converge(site, driver):
 
 def test_an_ntp_server_in_a_vrf_is_removed_from_that_vrf(site):
     device = site.on()
-    device.configure("ntp server vrf MGMT 192.0.2.9")
+    device.configure("ntp server vrf MGMT 192.0.2.9", save=True)
     assert site.apply("ntp: {netntp.managed: [servers: [192.0.2.250]]}")["ntp"]["result"]
     assert "192.0.2.9" not in device.running_config
 

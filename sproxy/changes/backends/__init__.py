@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import pkgutil
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -29,3 +31,15 @@ def cli_backend(ctx: DeviceContext) -> Cli:
 
 def read_config(ctx: DeviceContext, source: str = "running") -> str:
     return backend_for(ctx).read(source)
+
+
+@contextlib.contextmanager
+def sharing_configs(ctx: DeviceContext) -> Iterator[None]:
+    """Meanwhile, a config that has been read serves later steps, until one changes the device."""
+    memory = ctx.link.memory if ctx.can_connect else {}
+    outer, memory["share configs"] = memory.get("share configs"), True
+    try:
+        yield
+    finally:
+        memory["share configs"] = outer
+        memory.pop("configs", None)

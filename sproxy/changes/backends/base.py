@@ -3,25 +3,58 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from sproxy.changes import history
-from sproxy.changes.plan import ChangePlan, Intent
-from sproxy.configtree import device_diff, remediation
 from sproxy.configtree import tree as trees
 from sproxy.configtree.diff import NO_DIFF, Diff, between
-from sproxy.configtree.parser import Line
+from sproxy.connections.whole_config import whole_config
 from sproxy.core.errors import DeviceError, Refused
 
 if TYPE_CHECKING:
+    from sproxy.changes.journal.entry import Record
+    from sproxy.changes.options import Intent
+    from sproxy.changes.plan import ChangePlan
+    from sproxy.configtree.parser import Line
     from sproxy.connections.link import Link
     from sproxy.context import DeviceContext
+    from sproxy.platforms.definition import Platform
 
-_PASSES = 3
+#: Seconds for which the states of one run share a config that has been read.
+_FRESH = 30.0
+
+
+class Config:
+    """A config as it was read. Nobody may alter its tree, as several plans share it."""
+
+    def __init__(self, text: str, platform: Platform | None) -> None:
+        """`platform` is None where the syntax is not known."""
+        self.text, self._platform = text, platform
+        self.read_at = time.monotonic()
+        self._tree: trees.Tree | None = None
+
+    @property
+    def tree(self) -> trees.Tree | None:
+        if self._tree is None and self._platform is not None:
+            self._tree = trees.parse(self.text, self._platform)
+        return self._tree
+
+    @property
+    def sections(self) -> trees.Tree:
+        """The tree, for code that knows the syntax."""
+        return self.tree or {}
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.text.encode(errors="replace")).hexdigest() if self.text else ""
+
+
+#: Stands for a config that was not needed, or that the driver cannot read.
+UNREAD = Config("", None)
 
 
 @dataclass(frozen=True)
@@ -41,29 +74,87 @@ class Backend(ABC):
 
     #: Whether the device holds a candidate, and gives the diff itself.
     has_candidate = True
+    #: Whether the config can be parsed, so that a way back can be computed.
+    knows_syntax = True
 
     def __init__(self, ctx: DeviceContext) -> None:
-        self.ctx, self.link = ctx, ctx.link
-        self.platform = ctx.platform
+        self.ctx, self.link, self.platform = ctx, ctx.link, ctx.platform
         self.began = time.monotonic()
-        #: The running config before the change, where it is needed.
-        self.before = ""
         #: Whether the device is known to have started its timer.
         self.armed = False
-        #: Whether sproxy, and not the timer, has set about taking the change back.
-        self.undoing = False
         #: What the device remarked on lines that it took.
         self.remarks: list[str] = []
+        #: The lines that the device took, and whose effect no config has shown so far.
+        self.unseen: list[str] = []
+        self._configs: dict[tuple[type, str], Config] = {}
 
     def open(self) -> None:
         self.link.napalm()
 
     @abstractmethod
-    def read(self, source: str = "running") -> str: ...
+    def read(self, source: str = "running") -> str:
+        """Ask the device for a config."""
+
+    def config(self, source: str = "running") -> Config:
+        """A whole config as it was last read, by this change or an earlier state of the run."""
+        key, shared = (type(self), source), self._shared_configs()
+        found = self._configs.get(key)
+        if found is None:
+            found = shared.get(key)
+            if found is None or time.monotonic() - found.read_at > _FRESH:
+                found = self._fetch(source)
+            self._configs[key] = shared[key] = found
+        return found
+
+    def _fetch(self, source: str) -> Config:
+        if not self.knows_syntax:
+            return Config(self.read(source), None)
+        return Config(whole_config(self.link, lambda: self.read(source), source), self.platform)
+
+    def running(self) -> Config:
+        return self.config()
+
+    def reread(self) -> Config:
+        self.forget("running")
+        return self.running()
+
+    def forget(self, source: str) -> None:
+        """Call this before anything that may change that config."""
+        self._configs.pop((type(self), source), None)
+        shared = self._shared_configs()
+        for key in [key for key in shared if key[1] == source]:
+            del shared[key]
+
+    def _shared_configs(self) -> dict[tuple[type, str], Config]:
+        memory = self.link.memory
+        return memory.setdefault("configs", {}) if memory.get("share configs") else {}
+
+    def startup(self) -> trees.Tree | None:
+        """The startup config, if the device keeps one apart and shows the whole of it."""
+        return None
+
+    def _startup_if_readable(self) -> trees.Tree | None:
+        try:
+            return self.config("startup").tree
+        except Refused:
+            key = (type(self), "startup")  # so that it is not asked for again
+            self._configs[key] = self._shared_configs()[key] = Config("", None)
+            return None
+
+    def compare(self, old: Config, new: Config) -> Diff:
+        return between(old.sections, new.sections, self.platform)
+
+    def observe(self, plan: ChangePlan) -> Diff:
+        """Read the config, and tell how it differs from the one that the plan was made from."""
+        return self.compare(plan.base, self.reread())
 
     @abstractmethod
     def plan(self, intent: Intent) -> ChangePlan:
         """Tell what the change would do. The running config stays as it is."""
+
+    def check_time(self, plan: ChangePlan) -> None:
+        """Refuse a plan that is sure to outlast the timeout that the user gave."""
+        return
 
     @abstractmethod
     def commit(self, plan: ChangePlan) -> None:
@@ -73,19 +164,21 @@ class Backend(ABC):
     def discard(self) -> None:
         """Leave no candidate and no lock."""
 
-    @abstractmethod
-    def rollback(self) -> tuple[Diff, Diff]:
-        """Take back the last change. Give the diff, and what could not be taken back."""
+    def clear_leftovers(self) -> None:
+        """Remove what an earlier run that was killed has left in the way. The device is locked."""
+        return
 
-    def planned(
-        self,
-        intent: Intent,
-        diff: Diff,
-        shares: Iterable[Diff],
-        commands: Iterable[Iterable[Line]] = (),
-    ) -> ChangePlan:
-        base = history.digest(self.before) if self.before else ""
-        return ChangePlan(intent, diff, tuple(shares), tuple(map(tuple, commands)), base)
+    @abstractmethod
+    def send_back(self, lines: list[Line]) -> None:
+        """Apply as many of these lines as the device will take."""
+
+    def restore_kept(self, record: Record, commits: int) -> bool:
+        """Return to the config before our last `commits`, if the device has kept it."""
+        return False
+
+    def typed(self) -> list[list[Line]]:
+        """The lines of each text that the device took one by one, or may have."""
+        return []
 
     def no_timer(self) -> str:
         """Why the device cannot revert a change by itself, or "" if it can."""
@@ -101,71 +194,15 @@ class Backend(ABC):
     def cancel(self) -> None:
         raise Refused(self.no_timer())
 
-    def await_check(self) -> None:
-        """Note what undoing the change will need, if its check fails and no timer runs."""
-        return
-
     def save(self) -> None:
         """Make the running config the startup config, where those are two things."""
         return
 
-    def drift(self) -> Diff:
-        """How the running config now differs from `before`."""
-        return device_diff.of_texts(self.before, self.read())
-
-    @abstractmethod
-    def undo(self) -> Undone:
-        """Go back to `before` after a failure."""
-
-    def remember(self, intent: Intent) -> None:
-        """Note what a later job needs, to confirm the change or to roll it back."""
-        if intent.provisional:
-            history.note(self.ctx, intent, {})
-
-
-class Indented(Backend):
-    """A platform whose config is the commands that make it, so that a way back can be computed."""
-
-    after: trees.Tree | None = None
-
-    @abstractmethod
-    def send_back(self, lines: list[Line]) -> None:
-        """Apply as many of these lines as the device will take."""
-
-    def parsed(self, text: str) -> trees.Tree:
-        return trees.parse(text, self.platform)
-
-    def diff(self, old: trees.Tree, new: trees.Tree) -> Diff:
-        return between(old, new, self.platform)
-
-    def drift(self) -> Diff:
-        self.after = self.parsed(self.read())
-        return self.diff(self.parsed(self.before), self.after)
-
-    def undo(self) -> Undone:
-        wanted = self.parsed(self.before)
-        return Undone(self.diff(wanted, self._restore(self.parsed(self.read()), lambda _: wanted)))
-
-    def _restore(self, now: trees.Tree, goal: Callable[[trees.Tree], trees.Tree]) -> trees.Tree:
-        for attempt in range(_PASSES):
-            if not self.diff(now, wanted := goal(now)):
-                break
-            self.send_back(remediation.commands(now, wanted, self.platform, again=attempt == 1))
-            now = self.parsed(self.read())
-        return now
-
-    def remember(self, intent: Intent) -> None:
-        after = self.after or self.parsed(self.read())
-        history.write(self.ctx, intent, self.parsed(self.before), after)
-
-    def rollback(self) -> tuple[Diff, Diff]:
-        now = self.parsed(self.read())
-        wanted = history.earlier(self.ctx, now)
-        if self.link.dry_run:
-            return self.diff(now, wanted), NO_DIFF
-        self.link.changing = "the rollback may be partly applied"
-        reached = self._restore(now, lambda _: wanted)
-        return self.diff(now, reached), self.diff(wanted, reached)
+    def saved(self) -> None:
+        """Note that the startup config is now the running one."""
+        self.forget("startup")
+        if running := self._configs.get((type(self), "running")):
+            self._shared_configs()[type(self), "startup"] = running
 
 
 @contextlib.contextmanager

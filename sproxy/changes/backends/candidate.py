@@ -7,11 +7,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sproxy.changes.backends.base import Backend, Undone, silence_limit
-from sproxy.changes.plan import ChangePlan, Intent
+from sproxy.changes.backends.base import UNREAD, Backend, Config, silence_limit
+from sproxy.changes.journal.entry import Record
+from sproxy.changes.options import Intent
+from sproxy.changes.plan import ChangePlan
 from sproxy.configtree import device_diff
-from sproxy.configtree.diff import NO_DIFF, Diff
+from sproxy.configtree.diff import Diff
+from sproxy.configtree.parser import Line
 from sproxy.configtree.text import check_size, checked
+from sproxy.configtree.tree import Tree, key_of
 from sproxy.core.errors import DeviceError, Refused
 from sproxy.platforms.volatile import steady
 
@@ -51,9 +55,8 @@ def _said(error: Exception) -> str:
 class Candidate(Backend):
     """Any driver, through NAPALM's own methods."""
 
+    knows_syntax = False
     _loaded: Any = None
-    #: The config as a commit left it, where a check follows with no timer.
-    _committed = ""
 
     @property
     def driver(self) -> Any:
@@ -73,21 +76,36 @@ class Candidate(Backend):
     def plan(self, intent: Intent) -> ChangePlan:
         for text in intent.texts:
             self.check(text)
-        if intent.timer or intent.verify:
-            self.before = self.read()
         self._loaded, diffs = self.driver, []
         with refusing("the config"):
             for at, text in enumerate(intent.texts):
                 if text.strip() or (intent.replace and not at):
                     self.fill(text, replace=intent.replace and not at)
-                diffs.append(self.compare(intent))
-        return self.planned(intent, device_diff.read(diffs[-1]), device_diff.shares(diffs))
+                diffs.append(self.candidate_diff(intent))
+        diff, shares = device_diff.read(diffs[-1]), device_diff.shares(diffs)
+        if not diff or self.link.dry_run:
+            return ChangePlan(intent, diff, shares)
+        base = self.running()
+        return ChangePlan(intent, diff, shares, (), base, self.expected(intent, base))
+
+    def running(self) -> Config:
+        try:
+            return super().running()
+        except NotImplementedError:
+            return UNREAD
+
+    def expected(self, intent: Intent, base: Config) -> Tree | None:
+        """The config that committing the candidate will give, if its syntax is known."""
+        return None
+
+    def compare(self, old: Config, new: Config) -> Diff:
+        return device_diff.of_texts(old.text, new.text)
 
     def fill(self, text: str, replace: bool) -> None:
         load = self.driver.load_replace_candidate if replace else self.driver.load_merge_candidate
         load(config=text)
 
-    def compare(self, intent: Intent) -> str:
+    def candidate_diff(self, intent: Intent) -> str:
         return str(self.driver.compare_config() or "")
 
     def commit(self, plan: ChangePlan) -> None:
@@ -99,26 +117,34 @@ class Candidate(Backend):
             self.driver.commit_config(**timer)
         self._loaded, self.armed = None, bool(timer)
 
-    def await_check(self) -> None:
-        self._committed = self.read()
-
     def discard(self) -> None:
         # The candidate and the lock of an earlier session have ended with it.
         if self._loaded is not None and self._loaded is self.driver:
             self.driver.discard_config()
         self._loaded = None
 
-    def undo(self) -> Undone:
-        """The driver takes back the last commit, which by now may be somebody else's."""
-        if self._committed in ("", self.read()):
+    def restore_kept(self, record: Record, commits: int) -> bool:
+        """The driver's rollback takes back one commit, and a second would take back the first."""
+        if commits == 1:
             self.take_back()
-        return Undone(self.drift())
+        elif record.config:
+            self._commit_text(record.config, replace=True)
+        return commits == 1 or bool(record.config)
 
     def take_back(self) -> None:
         with refusing("the rollback"):
             self.driver.rollback()
 
-    def rollback(self) -> tuple[Diff, Diff]:
-        self.before = self.read()
-        self.take_back()
-        return self.drift(), NO_DIFF
+    def send_back(self, lines: list[Line]) -> None:
+        rows = (" " * line.indent + key_of(line) for line in lines)
+        try:
+            self._commit_text("\n".join(rows), replace=False)
+        except Refused as exc:  # reading the config back shows what this leaves
+            self.remarks.append(str(exc))
+            self.discard()
+
+    def _commit_text(self, text: str, replace: bool) -> None:
+        self._loaded = self.driver
+        with refusing("the rollback"):
+            self.fill(text, replace)
+        self.commit_candidate()

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import re
+import time
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from sproxy.changes.backends.base import Indented, Undone, silence_limit
+from sproxy.changes.backends.base import Backend, silence_limit
 from sproxy.changes.backends.console import Console, delimiter, is_known_remark
-from sproxy.changes.plan import ChangePlan, Intent
+from sproxy.changes.options import Intent
+from sproxy.changes.plan import ChangePlan
 from sproxy.configtree import tree as trees
-from sproxy.configtree.diff import Diff, Operation
+from sproxy.configtree.diff import Diff, Operation, between
+from sproxy.configtree.forecast import forecast
+from sproxy.configtree.inverse import inverse
 from sproxy.configtree.parser import Line
 from sproxy.configtree.predict import Prediction
 from sproxy.configtree.scope import Scope, topic
@@ -23,19 +27,20 @@ from sproxy.platforms.verdict import refusal
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
 
+#: Fewer lines than this are typed without first timing the device.
+_FEW_LINES = 50
+
 
 class Unreadable(Refused):
     """The device does not show its config for the command that was tried."""
 
 
-class Cli(Indented):
+class Cli(Backend):
     has_candidate = False
     _console: Console | None = None
 
     def __init__(self, ctx: DeviceContext) -> None:
         super().__init__(ctx)
-        #: The lines that the device took, and whose effect no config has shown so far.
-        self._unseen: list[str] = []
         #: The lines of each text that the device took, or may have.
         self._typed: list[list[Line]] = []
         #: The lines that got a reply which is neither a known remark nor a known rejection.
@@ -86,14 +91,35 @@ class Cli(Indented):
                 delimiter(line.body or "")
             elif "?" in line.text + (line.body or ""):
                 raise line.refused("holds '?', at which the command line would show its help")
-        self.before = self.read()
-        start = earlier = self.parsed(self.before)
-        prediction, shares = Prediction(start, self.platform), []
-        for lines in pieces:
-            prediction.type(lines)
-            shares.append(self.diff(earlier, prediction.tree))
-            earlier = trees.copy(prediction.tree)
-        return self.planned(intent, self.diff(start, prediction.tree), shares, pieces)
+        base = self.running()
+        seen = forecast(base.sections, pieces, self.platform)
+        back = inverse(base.sections, seen.after, self.platform) if seen.diff else None
+        return ChangePlan(intent, seen.diff, seen.shares, seen.commands, base, seen.after, back)
+
+    def check_time(self, plan: ChangePlan) -> None:
+        count = sum(map(len, plan.commands))
+        if count < _FEW_LINES or plan.intent.replace or not self.link.has_time_limit:
+            return
+        needed, left = count * self._round_trip(), self.link.deadline - time.monotonic()
+        if needed > left:
+            raise Refused(
+                f"nothing was sent, as typing {count} lines takes at least {needed:.0f} s, and "
+                f"the timeout leaves {left:.0f} s; raise -t, or leave it out"
+            )
+
+    def _round_trip(self) -> float:
+        times = []
+        for _ in range(3):
+            began = time.monotonic()
+            self.console.say("")
+            times.append(time.monotonic() - began)
+        return min(times)
+
+    def startup(self) -> trees.Tree | None:
+        return self._startup_if_readable() if self.platform.config.startup else None
+
+    def typed(self) -> list[list[Line]]:
+        return self._typed
 
     def begin(self, intent: Intent) -> None:
         self.console.enter()
@@ -115,7 +141,7 @@ class Cli(Indented):
             raise
         with silence_limit(self.link, self.armed):
             self._end(keep=True)
-            self._check_doubtful()
+            self._check_doubtful(plan)
 
     def _type(self, line: Line) -> None:
         if self.link.stopping is not None:
@@ -136,7 +162,7 @@ class Cli(Indented):
                 self._doubtful.append((line, remark))
         # A timer may take a VLAN back before any config has shown it.
         if (kind := self._kind(line.text)) and not (kind == "vlan" and self.armed):
-            self._unseen.append(line.text)
+            self.unseen.append(line.text)
 
     def _shows(self, line: Line, reply: str) -> bool:
         """Whether the config has the line just typed, whose reply only reads like a complaint."""
@@ -146,23 +172,25 @@ class Cli(Indented):
         command = prefix + self.platform.config.running
         try:
             with silence_limit(self.link, self.armed):
-                now = self.parsed(self.console.run(command))
+                now = trees.parse(self.console.run(command), self.platform)
         except Rejected:
             return False
         without, with_it = Prediction(now, self.platform), Prediction(now, self.platform)
         without.type(self._typed[-1][:-1])
         with_it.type(self._typed[-1])
         # That a section exists does not show that it was entered.
-        return bool(now) and not (with_it.entered or self.diff(without.tree, with_it.tree))
+        return bool(now) and not (
+            with_it.entered or between(without.tree, with_it.tree, self.platform)
+        )
 
-    def _check_doubtful(self) -> None:
+    def _check_doubtful(self, plan: ChangePlan) -> None:
         """Devices have many ways to say no. One that left no trace in the config was that."""
         if not self._doubtful:
             return
-        now = self.parsed(self.read())
+        now = self.reread().sections
         expected = Scope(now, self._typed, self.platform).expected
         missing = [row.lower().split() for row in expected.added]
-        added = set(map(topic, self.diff(self.parsed(self.before), now).added))
+        added = set(map(topic, between(plan.base.sections, now, self.platform).added))
         for line, reply in self._doubtful:
             if topic(line.text) in added:  # it may be there, spelt otherwise
                 continue
@@ -172,40 +200,23 @@ class Cli(Indented):
             ):
                 raise line.refused(f"left no trace in the config, and the device said: {reply}")
 
-    def drift(self) -> Diff:
+    def observe(self, plan: ChangePlan) -> Diff:
         """A line that the config hides counts as a change: nothing shows that it was none."""
-        diff = super().drift()
-        if self._unseen:
-            shown = set(map(self._kind, (*self.parsed(self.before), *(self.after or ()))))
-            self._unseen = [text for text in self._unseen if self._kind(text) not in shown]
-        if self._unseen:
+        diff = super().observe(plan)
+        if self.unseen:
+            shown = set(map(self._kind, (*plan.base.sections, *self.running().sections)))
+            self.unseen = [text for text in self.unseen if self._kind(text) not in shown]
+        if self.unseen:
             self.remarks.append(
-                f"The config does not show {self._kind(self._unseen[0])!r} lines: they may have "
+                f"The config does not show {self._kind(self.unseen[0])!r} lines: they may have "
                 "been there already, and net.rollback does not take them back."
             )
-        return self._with_unseen(diff)
-
-    def undo(self) -> Undone:
-        if not self._typed:  # a replacement reaches everything
-            return super().undo()
-        before, now = self.parsed(self.before), self.parsed(self.read())
-        scope, observed = Scope(before, self._typed, self.platform), self.diff(before, now)
-        scope.note(observed)
-        reached = self._restore(now, scope.undone)
-        goal = scope.undone(reached)
-        return Undone(
-            self._with_unseen(self.diff(goal, reached)),
-            self.diff(before, goal),
-            observed.without(scope.expected + self.diff(before, reached)),
-        )
+        return diff + Diff(tuple(Operation(True, (), text) for text in self.unseen))
 
     def _kind(self, text: str) -> str:
         """The kind of a line that the config may hide, or ""."""
         found = compiled(self.platform.config.hidden).match(text)
         return found[1] if found else ""
-
-    def _with_unseen(self, diff: Diff) -> Diff:
-        return diff + Diff(tuple(Operation(True, (), text) for text in self._unseen))
 
     def _end(self, keep: bool) -> None:
         console = self.console

@@ -6,24 +6,33 @@ the process that started a timer can confirm it. These commands have neither fau
 
 from __future__ import annotations
 
+import os
 import re
+import secrets
+import socket
 import time
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from sproxy.changes.backends.base import Indented, silence_limit
+from sproxy.changes.backends.base import Backend, silence_limit
 from sproxy.changes.backends.candidate import refusing
-from sproxy.changes.plan import ChangePlan, Intent
+from sproxy.changes.options import Intent
+from sproxy.changes.plan import ChangePlan
 from sproxy.configtree import device_diff
+from sproxy.configtree.forecast import forecast
 from sproxy.configtree.parser import Line
 from sproxy.configtree.text import EXIT, checked
+from sproxy.configtree.tree import Tree
 from sproxy.connections.drivers import api_patches
 from sproxy.core.errors import Refused
 
-_PREFIX = "sproxy_"
+_OUR_SESSION = re.compile(r"sproxy_(?P<owner>[0-9a-f]{8})_(?P<time>\d{10})_[0-9a-f]{6}")
+#: Seconds after which a session that sproxy opened from elsewhere counts as abandoned.
+_ABANDONED = 3600
 
 
-class Eos(Indented):
+class Eos(Backend):
     _session = ""
 
     @property
@@ -43,16 +52,47 @@ class Eos(Indented):
         if intent.timer >= 24 * 3600:
             raise Refused("this device's timer takes less than 24 hours; change revert_in")
         pieces = [checked(text, self.platform) for text in intent.texts]
-        self.before = self.read()
+        base = self.running()
         if not self.driver.lock_disable:
             with refusing("a new session, as another is open"):
                 api_patches.take_lock(self.driver)
-        self._session, diffs = _PREFIX + intent.id, []
+        self._session, diffs = self._new_name(), []
         for at, lines in enumerate(pieces):
             self._fill(lines, clean=intent.replace and not at)
             rows = self._run(f"show session-config named {self._session} diffs").splitlines()
             diffs.append("\n".join(rows[2:]).strip("\n"))
-        return self.planned(intent, device_diff.read(diffs[-1]), device_diff.shares(diffs), pieces)
+        diff, expected = device_diff.read(diffs[-1]), None
+        if diff and not self.link.dry_run:  # for the journal
+            expected = forecast(
+                {} if intent.replace else base.sections, pieces, self.platform
+            ).after
+        commands = tuple(map(tuple, pieces))
+        return ChangePlan(intent, diff, device_diff.shares(diffs), commands, base, expected)
+
+    def startup(self) -> Tree | None:
+        return self._startup_if_readable()
+
+    def _owner(self) -> str:
+        """Whose lock covers a session: this user's, on this machine."""
+        identity = f"{socket.gethostname()} {os.geteuid()} {os.path.expanduser('~')}"
+        return f"{zlib.crc32(os.fsencode(identity)):08x}"
+
+    def _new_name(self) -> str:
+        return f"sproxy_{self._owner()}_{int(time.time())}_{secrets.token_hex(3)}"
+
+    def clear_leftovers(self) -> None:
+        """A session outlives the run that opened it, and would block every later change."""
+        for name in self._open_sessions():
+            found = _OUR_SESSION.fullmatch(name)
+            if found is None:
+                continue
+            if found["owner"] == self._owner() or time.time() - int(found["time"]) > _ABANDONED:
+                self.link.previews.add(name)
+                self._run(f"configure session {name} abort")
+
+    def _open_sessions(self) -> list[str]:
+        shown = api_patches.eos_run(self.driver, ["show configuration sessions"])[0]
+        return [name for name, each in shown["sessions"].items() if each["state"] == "pending"]
 
     def _fill(self, lines: list[Line], clean: bool = False) -> None:
         enter = f"configure session {self._session}"
@@ -79,15 +119,12 @@ class Eos(Indented):
 
     def discard(self) -> None:
         if self._session:
-            sessions = api_patches.eos_run(self.driver, ["show configuration sessions"])[0][
-                "sessions"
-            ]
-            if sessions.get(self._session, {}).get("state") == "pending":
+            if self._session in self._open_sessions():
                 self._run(f"configure session {self._session} abort")
             self._session = ""
 
     def send_back(self, lines: list[Line]) -> None:
-        self._session = _PREFIX + Intent().id
+        self._session = self._new_name()
         try:
             self._fill(lines)
             self._commit()

@@ -9,8 +9,10 @@ from typing import Any
 
 from sproxy.changes.backends.base import silence_limit
 from sproxy.changes.backends.cli import Cli
-from sproxy.changes.options import check_minutes
-from sproxy.changes.plan import ChangePlan, Intent
+from sproxy.changes.options import Intent, check_minutes
+from sproxy.changes.plan import ChangePlan
+from sproxy.configtree import tree as trees
+from sproxy.configtree.diff import between
 from sproxy.configtree.text import checked
 from sproxy.core.errors import DeviceError, Refused
 from sproxy.core.text import decode_wire
@@ -23,10 +25,12 @@ _FAILED = re.compile(r"error|failed|aborted|not a valid|please turn|restored", r
 class Ios(Cli):
     _file = ""
     _replacement = ""
+    _has_archive: bool | None = None
 
     def no_timer(self) -> str:
-        self.before = self.before or self.read()
-        return "" if _HAS_ARCHIVE.search(self.before) else f"IOS's revert timer needs {_ARCHIVE}"
+        if self._has_archive is None:
+            self._has_archive = _HAS_ARCHIVE.search(self.running().text) is not None
+        return "" if self._has_archive else f"IOS's revert timer needs {_ARCHIVE}"
 
     def pending(self) -> bool:
         if self.no_timer():
@@ -55,8 +59,8 @@ class Ios(Cli):
             for line in lines
         )
         self._replacement = "\n".join([*rows, "end", ""])
-        self.before = self.read()
-        running = self.parsed(self.before)
+        base = self.running()
+        running = base.sections
         needs = {
             "the SCP server (`ip scp server enable`)": "ip scp server enable" in running,
             _ARCHIVE: not self.no_timer(),
@@ -64,8 +68,9 @@ class Ios(Cli):
         }
         if missing := [what for what, there in needs.items() if not there]:
             raise Refused(f"a replace needs {' and '.join(missing)}; add that, or merge instead")
-        diff = self.diff(running, self.parsed(self._replacement))
-        return self.planned(intent, diff, [diff] * len(intent.texts), [lines])
+        wanted = trees.parse(self._replacement, self.platform)
+        diff = between(running, wanted, self.platform)
+        return ChangePlan(intent, diff, (diff,) * len(intent.texts), (), base, wanted)
 
     def begin(self, intent: Intent) -> None:
         timer = f"configure terminal revert timer {intent.timer // 60}" if intent.timer else ""

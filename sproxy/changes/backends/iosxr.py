@@ -5,57 +5,30 @@ from __future__ import annotations
 from typing import Any
 from xml.sax.saxutils import escape
 
-from sproxy.changes import history
-from sproxy.changes.backends.base import Undone
+from sproxy.changes.backends.base import Config
 from sproxy.changes.backends.candidate import Candidate, refusing
-from sproxy.changes.plan import ChangePlan, Intent
+from sproxy.changes.options import Intent
+from sproxy.changes.plan import ChangePlan
 from sproxy.configtree import device_diff
 from sproxy.configtree import tree as trees
-from sproxy.configtree.diff import NO_DIFF, Diff, between
+from sproxy.configtree.diff import between
+from sproxy.configtree.forecast import forecast
+from sproxy.configtree.text import checked
 from sproxy.connections.drivers.xr_patches import in_config_mode, no_second_commit
 from sproxy.core.errors import Refused
 from sproxy.platforms.verdict import refusal
 
 
-class _Xr(Candidate):
-    """The device's rollback undoes its last commit, whoever made it, and is a commit itself."""
-
-    def plan(self, intent: Intent) -> ChangePlan:
-        plan = super().plan(intent)
-        if plan.diff and not self.link.dry_run:
-            self.before = self.read()
-        return plan
-
-    def undo(self) -> Undone:
-        history.forget(self.ctx)
-        return super().undo()
-
-    def remember(self, intent: Intent) -> None:
-        after = self.read()
-        history.write_digest(
-            self.ctx, intent, self.before, after, diff=str(device_diff.of_texts(after, self.before))
-        )
-
-    def rollback(self) -> tuple[Diff, Diff]:
-        self.before = self.read()
-        record = history.read_digest(self.ctx, self.before)
-        if not self.link.dry_run:
-            self.link.changing = "the rollback may have been committed"
-            self.take_back()
-            if history.digest(now := self.read()) != record["digest"]:
-                self.remarks.append("The device's last commit was not this change, and is undone.")
-                return device_diff.of_texts(self.before, now), device_diff.read(record["diff"])
-        return device_diff.read(record["diff"]), NO_DIFF
-
-
-class XrNetconf(_Xr):
+class XrNetconf(Candidate):
     def fill(self, text: str, replace: bool) -> None:
         """The driver pastes CLI text into its XML as it is."""
         super().fill(escape(text) if self.driver.config_encoding == "cli" else text, replace)
 
 
-class Xr(_Xr):
+class Xr(Candidate):
     """Through the XML agent."""
+
+    knows_syntax = True
 
     @property
     def driver(self) -> Any:
@@ -72,10 +45,14 @@ class Xr(_Xr):
         if any(row.lstrip().startswith("%") and refusal("", row) for row in reply.splitlines()):
             raise Refused(f"the device rejected the config: {' '.join(reply.split())}")
 
-    def compare(self, intent: Intent) -> str:
+    def expected(self, intent: Intent, base: Config) -> trees.Tree | None:
+        pieces = [checked(text, self.platform) for text in intent.texts]
+        return forecast({} if intent.replace else base.sections, pieces, self.platform).after
+
+    def candidate_diff(self, intent: Intent) -> str:
         if not intent.replace:  # the driver's diff of the same two runs the last lines together
             return str(device_diff.of_texts(self.read(), self.read("candidate")))
-        if diff := super().compare(intent):
+        if diff := super().candidate_diff(intent):
             return diff
         # The device's diff of a replace can miss that a set or a policy is gone.
         texts = self.read(), in_config_mode(self.driver.device, "show configuration")

@@ -6,12 +6,13 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from sproxy.changes import history
+from sproxy.changes.backends.base import Config
 from sproxy.changes.backends.candidate import Candidate, refusing
-from sproxy.changes.options import check_minutes
-from sproxy.changes.plan import ChangePlan, Intent
-from sproxy.configtree import device_diff
-from sproxy.configtree.diff import NO_DIFF, Diff
+from sproxy.changes.journal.entry import Record
+from sproxy.changes.options import Intent, check_minutes
+from sproxy.changes.plan import ChangePlan
+from sproxy.configtree.parser import Line
+from sproxy.configtree.tree import Tree, parse
 from sproxy.connections.drivers.api_patches import take_lock
 from sproxy.core.errors import Refused
 
@@ -20,6 +21,8 @@ _KEPT = 49
 
 
 class Junos(Candidate):
+    knows_syntax = True
+
     @property
     def driver(self) -> Any:
         return self.ctx.napalm.sproxy_target
@@ -32,10 +35,15 @@ class Junos(Candidate):
         check_minutes(intent.timer, 65535)
         self._lock()
         with self._past_warnings():
-            plan = super().plan(intent)
-        if plan.diff and not self.link.dry_run:
-            self.before = self.before or self.read()
-        return plan
+            return super().plan(intent)
+
+    def expected(self, intent: Intent, base: Config) -> Tree | None:
+        return parse(self.read("candidate"), self.platform)
+
+    def send_back(self, lines: list[Line]) -> None:
+        self._lock()
+        with self._past_warnings():
+            super().send_back(lines)
 
     def commit_candidate(self, seconds: int = 0) -> None:
         with self._past_warnings():
@@ -78,24 +86,19 @@ class Junos(Candidate):
         self._load_earlier(1)
         self.commit_candidate()
 
-    def remember(self, intent: Intent) -> None:
-        history.write_digest(self.ctx, intent, self.before, self.read())
-
-    def rollback(self) -> tuple[Diff, Diff]:
+    def restore_kept(self, record: Record, commits: int) -> bool:
         """`rollback 1` is not always it: confirming, cancelling and reverting are commits too."""
         self._lock()
-        wanted = history.read_digest(self.ctx, self.read())["digest"]
         for number in range(1, _KEPT + 1):
-            self._load_earlier(number)
-            if history.digest(self.read("candidate")) == wanted:
+            try:
+                self._load_earlier(number)
+            except Refused:  # the device has made fewer commits
                 break
-        else:
-            raise Refused("the device no longer keeps the config from before the last change")
-        diff = str(self.driver.compare_config())
-        if not self.link.dry_run:
-            self.link.changing = "the rollback may have been committed"
-            self.commit_candidate()
-        return device_diff.read(diff), NO_DIFF
+            if Config(self.read("candidate"), None).digest == record.before_digest:
+                self.commit_candidate()
+                return True
+        self.discard()
+        return False
 
     def _load_earlier(self, number: int) -> None:
         self._loaded = self.driver

@@ -1,4 +1,4 @@
-"""The side of a job: hand a change to the server, or take it back."""
+"""The side of a job: hand a change to the server."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from sproxy.changes import engine
 from sproxy.changes.options import ChangeOptions, seconds
 from sproxy.changes.result import ChangeResult, not_begun
-from sproxy.changes.scheduled.store import WAITING, Commit, Store
+from sproxy.changes.scheduled.store import Commit, Store
 from sproxy.changes.scheduled.times import due_time, shown
 from sproxy.core.errors import Refused
 from sproxy.ipc import wire
@@ -85,28 +85,3 @@ def schedule(ctx: DeviceContext, texts: Sequence[str], options: ChangeOptions) -
         f"cancel it with net.cancel_commit {commit.id}"
     )
     return replace(preview, notes=(comment,), commit_id=commit.id, commit_at=shown(due))
-
-
-def cancel(ctx: DeviceContext, id: str | None) -> ChangeResult | None:
-    """None if no such commit was scheduled. It needs neither the device nor a running server."""
-    if ctx.config.folder is None or ctx.config.stand_ins is not None:
-        return None
-    found = Store(ctx.config).cancel(ctx.name, id, ctx.test)
-    if not found:  # the server may have another cachedir
-        try:
-            asked = {"device": ctx.name, "id": id, "dry_run": ctx.test}
-            found = wire.ask(ctx.config.folder, "unschedule", **asked)["found"]
-        except ServerError:
-            return None
-    if not found:
-        return None
-    cancelled = "would be cancelled" if ctx.test else "is cancelled"
-    lines = [
-        f"The scheduled commit {each} {cancelled}."
-        if state == WAITING
-        else f"The scheduled commit {each} can no longer be cancelled: its state is {state!r}."
-        for each, state in found.items()
-    ]
-    if set(found.values()) == {WAITING}:
-        return ChangeResult(notes=tuple(lines))
-    return ChangeResult(error=Refused("\n".join(lines)))

@@ -23,7 +23,7 @@ from sproxy.core.files import write_atomic
 if TYPE_CHECKING:
     from sproxy.config.keys import Config
 
-VERSION = 1
+VERSION = 2
 WAITING, STARTED = "waiting", "started"
 ENDS = ("done", "failed", "unknown", "missed", "cancelled")
 KEPT_DAYS = 30
@@ -32,7 +32,7 @@ _SHOWN = 60
 _ID = re.compile(r"[0-9a-f]{12}")
 _TYPES: tuple[tuple[str, Any], ...] = (
     ("id", str), ("device", str), ("address", str), ("due", int | float), ("texts", list),
-    ("replace", bool), ("save", bool), ("revert_in", str | None), ("verify", str | None),
+    ("replace", bool), ("save", bool | None), ("revert_in", str | None), ("verify", str | None),
     ("timeout", int | float), ("confined", bool), ("token", str),
 )  # fmt: skip
 
@@ -47,7 +47,7 @@ class Commit:
     due: float
     texts: list[str]
     replace: bool
-    save: bool
+    save: bool | None
     revert_in: str | None
     verify: str | None
     timeout: float
@@ -97,7 +97,10 @@ class Store:
         path = self.path(id, state)
         try:
             record = json.loads(path.read_bytes())
-            if isinstance(record, dict) and record.get("version") != VERSION:
+            if isinstance(record, dict) and record.get("version") == 1:
+                # Format 1 wrote `true` whether or not the user had asked to save.
+                record["save"] = None if record.get("save") is True else record.get("save", "")
+            elif isinstance(record, dict) and record.get("version") != VERSION:
                 raise ValueError(f"it has format {record.get('version')}, and not {VERSION}")
             if (commit := Commit.of(record)).id != id:
                 raise ValueError("it has another commit's id")

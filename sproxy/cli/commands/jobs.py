@@ -42,9 +42,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     show.add_argument("--wait", action="store_true", help="follow it; exit 1 unless all are ok")
     diff = actions.add_parser("diff", help="what differs between two jobs' results")
     diff.add_argument("jids", metavar="JID", nargs=2, help="the earlier job, then the later")
-    for action in (listing, show, diff):
-        action.allow_abbrev = False
+    rollback = actions.add_parser("rollback", help="take back all of a job's commits")
+    rollback.add_argument("--test", action="store_true", help="only show what would go back")
+    rollback.add_argument("--save", choices=("true", "false"), help="whether to save afterwards")
+    rollback.add_argument("-t", "--timeout", metavar="SECONDS", help="for each device")
+    rollback.add_argument("--runner", metavar="NAME", help="such as celery")
+    rollback.add_argument("--ask-pass", action="store_true", help="ask for the devices' password")
+    accept = actions.add_parser("accept", help="keep what an unfinished job has left")
+    for action in (rollback, accept):
+        action.add_argument("jid", metavar="JID", help="a job's ID, or 'last' for the last change")
+    for action in (listing, show, diff, rollback):
         action.add_argument("--out", "--output", metavar="FORMAT", help="json, table, html, ...")
+    for action in (listing, show, diff, rollback, accept):
+        action.allow_abbrev = False
         action.add_argument(
             "-c", "--config-dir", metavar="DIR", default=argparse.SUPPRESS, help="the config folder"
         )
@@ -57,6 +67,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     report_failure(getattr(args, "report", ()), "no report could be made; standard error says why")
     config, messages = load_config(args.config_dir), Messages()
+    if args.action in ("rollback", "accept"):
+        from sproxy.cli.commands import journal
+
+        return (journal.rollback if args.action == "rollback" else journal.accept)(args, config)
     with reserved_stdout() as stdout:
         jobs = _Jobs(args, config, stdout, messages)
         code: int = getattr(jobs, f"do_{args.action}")()

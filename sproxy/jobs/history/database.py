@@ -11,6 +11,8 @@ from pathlib import Path
 from sproxy.core.errors import SproxyError
 from sproxy.core.files import make_private_folder
 
+Steps = tuple[tuple[str, ...], ...]
+
 FORMAT = 2
 #: Seconds to wait for another process that is writing.
 PATIENCE = 2.0
@@ -59,11 +61,11 @@ def path_of(cachedir: Path) -> Path:
     return cachedir / "jobs" / "jobs.sqlite"
 
 
-def connect(path: Path) -> sqlite3.Connection:
+def connect(path: Path, known: int = FORMAT, patience: float = PATIENCE) -> sqlite3.Connection:
     """Open a store that exists. One of a later format is refused before anything is written."""
     db = sqlite3.connect(
         f"{path.absolute().as_uri()}?mode=rw",
-        timeout=PATIENCE,
+        timeout=patience,
         isolation_level=None,
         check_same_thread=False,
         uri=True,
@@ -71,9 +73,9 @@ def connect(path: Path) -> sqlite3.Connection:
     try:
         # Surviving the death of a process takes no fsync, and a busy disk must not hold up a job.
         db.execute("PRAGMA synchronous = OFF")
-        if (found := version(db)) > FORMAT:
+        if (found := version(db)) > known:
             raise HistoryError(
-                f"it has format {found}, and this sproxy knows only {FORMAT}; "
+                f"it has format {found}, and this sproxy knows only {known}; "
                 "upgrade sproxy, or set another cachedir"
             )
     except BaseException:
@@ -86,18 +88,18 @@ def version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def create(path: Path) -> sqlite3.Connection:
+def create(path: Path, steps: Steps = _STEPS, patience: float = PATIENCE) -> sqlite3.Connection:
     """Open the store for writing, and make it if it is absent or migrate it if it is older."""
     if not path.exists():
         make_private_folder(path.parent)
         _create_private(path)
-    db = connect(path)
+    db = connect(path, len(steps), patience)
     try:
         db.execute("PRAGMA secure_delete = FAST")
-        limit = time.monotonic() + PATIENCE
-        while version(db) < FORMAT:
+        limit = time.monotonic() + patience
+        while version(db) < len(steps):
             try:
-                _lay_out(db)
+                _lay_out(db, steps)
             except sqlite3.OperationalError as error:
                 db.rollback()
                 # A change of journal does not wait for a lock, as other statements do.
@@ -119,11 +121,11 @@ def _create_private(path: Path) -> None:
     draft.unlink() if path.exists() else draft.rename(path)
 
 
-def _lay_out(db: sqlite3.Connection) -> None:
+def _lay_out(db: sqlite3.Connection, steps: Steps) -> None:
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("BEGIN IMMEDIATE")
-    for number in range(version(db), FORMAT):
-        for statement in _STEPS[number]:
+    for number in range(version(db), len(steps)):
+        for statement in steps[number]:
             db.execute(statement)
         db.execute(f"PRAGMA user_version = {number + 1}")
     db.execute("COMMIT")
@@ -133,7 +135,7 @@ def is_busy(error: Exception) -> bool:
     return isinstance(error, sqlite3.OperationalError) and "locked" in str(error)
 
 
-def explain(error: Exception) -> str:
+def explain(error: Exception, what: str = "history") -> str:
     """The cause, and what to try."""
     if isinstance(error, HistoryError):
         return str(error)
@@ -142,7 +144,7 @@ def explain(error: Exception) -> str:
     cause = (error.strerror if isinstance(error, OSError) else None) or str(error)
     if isinstance(error, (OSError, sqlite3.OperationalError)) and "no such" not in str(error):
         return f"{cause}; check the folder's owner and free space, or set another cachedir"
-    return f"it is damaged ({cause}); move that folder away to start a new history"
+    return f"it is damaged ({cause}); move that folder away to start a new {what}"
 
 
 def lock_path(path: Path, jid: str) -> Path:

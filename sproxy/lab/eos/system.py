@@ -92,6 +92,9 @@ class Eos(CommitSystem):
     def configure(self, text: str) -> None:
         self.adopt(self._merged(self.running.copy(), text))
 
+    def keep(self) -> None:
+        self.files["startup-config"] = self.running.copy()
+
     def blank(self) -> Node:
         return self._merged(Node(), "\n".join(f"interface {name}" for name in self.ports))
 

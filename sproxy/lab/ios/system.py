@@ -124,6 +124,9 @@ class Ios(System):
             raise UsageError(f"{self.device.name} rejects this config:\n{complaints}".rstrip())
         self.adopt(draft)
 
+    def keep(self) -> None:
+        self._saved = self.running_config()
+
     def adjust(self, before: Faults) -> None:
         now, name = self.device.faults, self.device.name
         lines = []
@@ -141,6 +144,7 @@ class Ios(System):
             lines.append(f"description {place}" if now.latin1 else "no description")
         if lines:
             self.configure("\n".join(lines))
+            self.keep()  # the fault is how the device has always been
         if (now.fake_prompts, now.latin1) != (before.fake_prompts, before.latin1):
             host = self.hostname
             text = f"{host}#\n{host}>\n{host}(config)#\n" * now.fake_prompts

@@ -52,11 +52,11 @@ class Drift(DeviceBeacon):
         return {"states": states, "diff": diff} if states else None
 
     def _read(self, ctx: DeviceContext) -> dict[str, str]:
-        from sproxy.changes.history import digest
+        from sproxy.changes.backends.base import Config
         from sproxy.checks.configs import read_whole
 
         text = read_whole(ctx)
-        return {"digest": digest(text), "text": _clean(ctx, text)}
+        return {"digest": Config(text, None).digest, "text": _clean(ctx, text)}
 
     def _compare(self, device: str, now: dict[str, str]) -> None:
         before, self.memory[device] = self.memory.get(device, now), now

@@ -109,7 +109,7 @@ def from_envelope(
     diff, loaded, changes = envelope["diff"], envelope.get("loaded_config"), dict(summary or {})
     kept = {key: envelope[key] for key in ("commit_id", "diff_kind") if key in envelope}
     if test or not committed or "commit_at" in envelope:
-        comment = "Configuration discarded." if test else envelope["comment"]
+        comment = envelope["comment"]
         comment += f"\n\nLoaded config:\n\n{loaded}" if loaded else ""
         return outcome(None, pending(comment, diff), changes, **kept)
     changes |= {"diff": diff, **({"loaded_config": loaded} if loaded else {})}

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from sproxy.changes.backends import sharing_configs
 from sproxy.changes.options import ChangeOptions
 from sproxy.core.data import MISSING, lookup
 from sproxy.core.drift import state_changed
@@ -47,7 +48,8 @@ class Executor:
         if link:
             link.partial = outer or self._cut_short
         try:
-            return self._run()
+            with sharing_configs(self._ctx):
+                return self._run()
         except DeviceError as exc:
             # The link keeps its errors and raises them again, so this one must not be altered.
             error = type(exc).__new__(type(exc), *exc.args)

@@ -58,10 +58,10 @@ def test_format_1(folder):
     shutil.copytree(Path(__file__).parent / "data", store.folder)
     assert store.read("0123456789ab", "waiting") == Commit(
         "0123456789ab", "router1", "192.0.2.11:22", 1893456000.5, ["ntp server 192.0.2.1"],
-        False, True, "300s", "net.facts", 60, False,
+        False, None, "300s", "net.facts", 60, False,
     )  # fmt: skip
-    store.path("0123456789ab", "waiting").write_text('{"version": 2}')
-    with pytest.raises(ConfigError, match="format 2"):
+    store.path("0123456789ab", "waiting").write_text('{"version": 3}')
+    with pytest.raises(ConfigError, match="format 3"):
         store.read("0123456789ab", "waiting")
 
 

@@ -1,0 +1,63 @@
+"""Finds other people's unsaved work, which saving a change of ours would save too."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from sproxy.configtree.diff import NO_DIFF, Diff, between
+from sproxy.core.errors import Refused
+from sproxy.platforms.definition import compiled
+
+if TYPE_CHECKING:
+    from sproxy.changes.backends.base import Backend
+    from sproxy.changes.journal.device import DeviceJournal
+    from sproxy.changes.journal.entry import Record
+    from sproxy.configtree.tree import Tree
+
+#: A line, under the sections that hold it.
+Place = tuple[tuple[str, ...], str]
+_LINES_SHOWN = 20
+
+
+def places(diff: Diff) -> set[Place]:
+    return {(each.path, each.line) for each in diff.operations}
+
+
+def places_of(records: Iterable[Record], backend: Backend) -> set[Place]:
+    diffs = (between(each.before, each.after, backend.platform) for each in records)
+    return set().union(*map(places, diffs))
+
+
+def others_work(
+    backend: Backend, journal: DeviceJournal, running: Tree, ours: Iterable[Place] = ()
+) -> Diff:
+    """How `running` differs from the startup config, beyond what sproxy itself left unsaved."""
+    if (startup := backend.startup()) is None:
+        return NO_DIFF
+    is_stored_otherwise = compiled(backend.platform.config.stored_otherwise).match
+    found = [
+        each
+        for each in between(startup, running, backend.platform).operations
+        if not is_stored_otherwise((*each.path, each.line)[0])
+    ]
+    if not found:
+        return NO_DIFF
+    unsaved = (journal.store.record(entry) for entry in journal.entries() if not entry.saved)
+    known = places_of(unsaved, backend).union(ours)
+    return Diff(tuple(each for each in found if (each.path, each.line) not in known))
+
+
+def described(work: Diff) -> str:
+    rows = str(work).split("\n")
+    if len(rows) > _LINES_SHOWN:
+        rows[_LINES_SHOWN:] = [f"and {len(rows) - _LINES_SHOWN} more lines"]
+    return (
+        "the device has unsaved work that is not sproxy's; add save=true to save it too, or "
+        "save=false to save nothing:\n" + "\n".join(rows)
+    )
+
+
+def refuse_to_save(work: Diff) -> None:
+    if work:
+        raise Refused(f"nothing was sent, as {described(work)}")
