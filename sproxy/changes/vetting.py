@@ -28,6 +28,7 @@ _FREE_TEXT = re.compile(
     r"[\s=>\"]"
 )
 _QUOTE = re.compile(r'(?<!\\)"')
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _MASK = re.compile(rf"{re.escape(REMOVED)}|<secret hidden>|(?<![^\s\"=])\*{{8,}}(?![^\s\";])")
 #: Other tools' masks, and some devices' own. They could be text where no secret stands.
 _SHORT_MASK = re.compile(r"(?<![^\s\"=])(?:\*{3,}|<(?i:hidden|redacted|omitted)>)(?![^\s\";])")
@@ -39,7 +40,7 @@ _PROMPT = re.compile(
     r"|\[[~*]?\w[\w@./: -]*\]|<[\w.-]+>(?:sys|dis))"
 )
 #: Any line that has something wrong with it matches this, and few others do.
-_SUSPECT = re.compile(r"[^\x00-\x7f]|[#>\]]|\*\*\*|\{[{%]|--|sdb://|None|!!null")
+_SUSPECT = re.compile(r"[^\t\n\r -~]|[#>\]]|\*\*\*|\{[{%]|--|sdb://|None|!!null")
 
 
 def vet(ctx: DeviceContext, text: str) -> str:
@@ -105,6 +106,8 @@ def _stands_for_secret(word: re.Pattern[str], command: str) -> bool:
 
 def _fault(row: str, command: str) -> str:
     """What is wrong with a line, or "". The line is not quoted, as it may hold a secret."""
+    if control := _CONTROL.search(command.strip()):
+        return f"holds the control character {control[0]!r}"
     for column, char in enumerate("" if command.isascii() else command, 1):
         if _LOOKALIKE.match(char) or unicodedata.category(char) == "Cf":
             name = unicodedata.name(char, "").lower()

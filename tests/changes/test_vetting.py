@@ -31,6 +31,7 @@ TEXTS = {
     "router1(config)#ntp server 192.0.2.1": "line 2 starts with the prompt 'router1(config)#'",
     "router1#show run": "line 2 starts with the prompt",
     "ops@mx1> show configuration": "line 2 starts with the prompt",
+    "\x1b[32mntp server 192.0.2.1": "line 2 holds the control character",
     " --More-- ": "line 2 holds a pager's",
 }
 
