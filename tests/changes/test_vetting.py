@@ -95,7 +95,7 @@ def test_a_line_that_the_device_already_has_stops_no_edit(router):
     device = router()
     line = "snmp-server location {{ site }}"
     assert device.run("net.cli", "configure terminal", line, "end").ok
-    device.done(f"{line}\n{NTP}")
+    device.done(f"{line}\n{NTP}", save=False)
     assert NTP in device.config
 
 

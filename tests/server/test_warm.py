@@ -63,7 +63,7 @@ def test_a_warm_run_is_a_cold_one_without_the_login(site, tmp_path):
         (("router1", "mine.caller"), {"env": os.environ | {"TMPDIR": str(tmp_path)}}, 0),
         (("router1", "broken.f"), {}, 2),
         (("router1", "net.ARP"), {}, 2),
-        (("-L", "router1,absent", "test.echo", "é\udcff", "--out=json"), {}, 0),
+        (("--skip-missing", "-L", "router1,absent", "test.echo", "é\udcff", "--out=json"), {}, 0),
         (("*", "test.ping", "--roster-file", "other"), {}, 0),
         (("router1", "test.arg", "/dev/ttyS0", "--args-stdin"), {"input": "a\nb=2\n"}, 0),
         (("router1", "test.echo", "é"), {"env": os.environ | {"SPROXY_OUTPUT": "yaml"}}, 0),
