@@ -67,7 +67,7 @@ class Login:
 
     def note_prompt(self) -> None:
         cli = self.handle._sessions.get("cli")
-        if self.prompt is None and cli is not None and cli.shell is not None:
+        if self.prompt is None and cli is not None and cli.shell is not None and not cli.stock:
             self.prompt = cli.find_prompt()
 
     def is_clean(self) -> bool:
@@ -89,6 +89,8 @@ class Login:
             return False  # the driver has a transport of its own
         if cli is None:
             return True
+        if cli.stock:
+            return False
         shell = cli.shell
         at_home = shell is not None and shell.settled and shell.prompt == self.prompt
         return bool(at_home and not cli._typed and cli._stream.is_quiet)

@@ -12,7 +12,9 @@ from sproxy.connections.drivers import netmiko
 from sproxy.connections.terminal.screen import render
 from sproxy.connections.transport.stream import ConnectionLost
 from sproxy.core.errors import DeviceError
+from sproxy.platforms import cisco_ios, cisco_nxos
 
+DEFINITIONS = {"cisco_ios": cisco_ios.PLATFORM, "cisco_nxos": cisco_nxos.PLATFORM}
 PROMPTS = {
     "cisco_ios": "{}#",
     "cisco_nxos": "{}# ",
@@ -233,8 +235,11 @@ def connect(device):
     session = netmiko.carried(netmiko.CLASS_MAPPER[device.platform])(
         host="r1", device_type=device.platform, auto_connect=False
     )
+    platform = DEFINITIONS.get(device.platform, cisco_ios.PLATFORM)
+    session.setup = platform.terminal.setup if device.platform in DEFINITIONS else None
     session.link = SimpleNamespace(
         settings=SimpleNamespace(username=""),
+        platform=platform,
         dry_run=False,
         timeout=DEADLINE,
         exchanges=[],

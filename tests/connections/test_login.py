@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import socket
 import threading
 from collections import Counter
@@ -203,25 +204,32 @@ def test_secrets_reach_no_log_or_transcript(network, tmp_path, caplog, fast):
         assert secret not in transcript.read_text() and secret not in "\n".join(ours)
 
 
-def test_telnet():
+@pytest.mark.parametrize("line_end", [rb"\r\n?|\n", rb"[\r\n]"], ids=["plain", "console server"])
+def test_telnet(line_end):
     async def device(reader, writer):
         async def ask(text):
             writer.write(text.encode())
             return (await reader.readline()).decode().strip()
 
         if (await ask("Username: "), await ask("\r\nPassword: ")) == ("me", "telnet-pw"):
-            line = await ask("\r\nold#")
-            while not reader.at_eof():
-                line = await ask(f"{line}\r\n" + "noon\r\n" * (line == "show clock") + "old#")
+            writer.write(b"\r\nold#")
+            while data := await reader.read(999):
+                for line in re.split(line_end, data)[:-1]:
+                    writer.write(line + b"\r\n")
+                    if line == b"show banner":
+                        writer.write(b"\x1b[1mcaf\xe9\x1b[0m\r\nold#")
+                        await asyncio.sleep(0.3)
+                        writer.write(b"\r\nend\r\n")
+                    writer.write(b"old#")
         writer.close()
 
     async def main():
         async with await asyncio.start_server(device, "127.0.0.1", 0) as server:
             entry = {"device_type": "cisco_ios_telnet", "username": "me", "password": "telnet-pw"}
             entry |= {"host": "127.0.0.1", "port": server.sockets[0].getsockname()[1]}
-            return await Client(devices={"old": entry}).arun("*", "net.cli", ["show clock"])
+            return await Client(devices={"old": entry}).arun("*", "net.cli", ["show banner"])
 
-    assert asyncio.run(main())["old"].value["out"] == {"show clock": "noon"}
+    assert asyncio.run(main())["old"].value["out"] == {"show banner": "café\nold#\nend"}
 
 
 def test_an_expected_string_that_never_comes_is_one_line(network):

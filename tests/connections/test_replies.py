@@ -21,7 +21,11 @@ def as_platform(device_type):
     return {"proxytype": "netmiko", "device_type": device_type}
 
 
-@pytest.mark.parametrize("proxy", [{}, as_platform("dell_force10")], ids=["tuned", "netmiko"])
+@pytest.mark.parametrize(
+    "proxy",
+    [{}, as_platform("dell_force10"), {"fast": False}],
+    ids=["tuned", "netmiko", "paramiko"],
+)
 def test_odd_terminals_give_the_same_config(network, proxy):
     def read(ctx):
         return [ctx.netmiko.send_command(c) for c in ("show running-config", "show vlan", "")]

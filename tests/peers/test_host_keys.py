@@ -112,7 +112,9 @@ def test_random_records_get_the_verdict_of_ssh(server, tmp_path):
         case = (seed, config, ours.error, theirs.stderr)
         # For a host with a certificate, `ssh` tries the bare name before the keys of this port.
         stricter = "has changed" in (ours.error or "") and "key w/out port" in theirs.stderr
-        assert ours.ok == (theirs.returncode == 0) or stricter, case
+        # It may also ask for a plain key, and so never see that the certificate's CA is revoked.
+        stricter |= "revoked" in (ours.error or "") and "Server host cert" not in theirs.stderr
+        assert ours.ok == (theirs.returncode == 0) or (stricter and not ours.ok), case
         verdicts.append(ours.ok)
     assert 0.2 < sum(verdicts) / len(verdicts) < 0.8
 

@@ -54,9 +54,16 @@ class Console:
 
     def say(self, command: str) -> str:
         """Send a command that may change the prompt, and give the reply."""
+        return self._send(command, is_config=False)
+
+    def _say_config(self, line: str) -> str:
+        return self._send(line, is_config=True)
+
+    def _send(self, command: str, is_config: bool) -> str:
         session = self.session
         if session._at_prompt() is not None:
-            reply = str(session.send_command(command))
+            send = session.send_config_line if is_config else session.send_command
+            reply = str(send(command))
             self._prompt = session.shell.prompt
         else:
             text = session.send_command(command, expect_string=_PROMPT, strip_prompt=False)
@@ -107,7 +114,7 @@ class Console:
             if mode is None or self._mode in (mode, self._top, None):
                 return
             try:  # a VLAN, for one, is made only as its section is left
-                self._judged(self._platform.changes.up, self.say(self._platform.changes.up))
+                self._judged(self._platform.changes.up, self._say_config(self._platform.changes.up))
             except Rejected as exc:
                 raise Refused(
                     f"the section that ends at line {self._last} was rejected: {exc.reply}"
@@ -129,12 +136,12 @@ class Console:
             reply = self._banner(text, line.body or "")
         elif line.body is not None:
             rows = [text, *line.body.replace("\t", " ").split("\n")]
-            reply = "\n".join(self._judged(row, self.say(row)) for row in rows)
+            reply = "\n".join(self._judged(row, self._say_config(row)) for row in rows)
         elif text.startswith("no username ") and self.session.shell is not None:
             reply = self._finish(f"{text}\n")  # the empty line answers IOS's [confirm]
             reply = reply.replace(self._prompt, "").rpartition("[confirm]")[2]
         else:
-            reply = self.say(text)
+            reply = self._say_config(text)
         self.transcript += reply.splitlines()
         if self._left(line):
             self.enter()

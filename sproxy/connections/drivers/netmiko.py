@@ -10,6 +10,7 @@ import contextlib
 import functools
 import logging
 import re
+import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from types import SimpleNamespace
@@ -23,10 +24,11 @@ from netmiko.ssh_dispatcher import CLASS_MAPPER
 from sproxy.connections import readonly
 from sproxy.connections.drivers import required_hooks, stock
 from sproxy.connections.drivers.napalm import own_setup
+from sproxy.connections.drivers.stock_stream import StockStream
 from sproxy.connections.drivers.textfsm import structure
 from sproxy.connections.terminal import login
 from sproxy.connections.terminal.prompts import cleaned, promptlike
-from sproxy.connections.terminal.shell import NoPrompt, Shell, one_line
+from sproxy.connections.terminal.shell import MixedReply, NoPrompt, Shell, one_line
 from sproxy.core.errors import AuthFailed, DeviceError, Refused, Rejected, suggest
 from sproxy.platforms.verdict import refusal
 
@@ -41,6 +43,8 @@ _PARSING = (
 _SHOW = re.compile(r" *(?:sh(?:ow?)?|disp(?:lay)?) ", re.I)
 #: Seconds to wait for a prompt of a shape that we know, before leaving a platform to netmiko.
 _PATIENCE = 4.0
+#: Seconds of silence that must follow a reply that netmiko has read.
+_AFTERMATH = 1.5
 
 
 class _ReadTimeout(DeviceError, netmiko.ReadTimeout):
@@ -48,7 +52,7 @@ class _ReadTimeout(DeviceError, netmiko.ReadTimeout):
 
 
 class _StreamChannel(Channel):
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Stream | StockStream) -> None:
         self._stream = stream
 
     def read_buffer(self) -> str:
@@ -70,8 +74,10 @@ class Carried(BaseConnection):
     sproxy_guarded = True
     shell: Shell | None = None
     preparing = True
-    #: Set while a stock transport, not `shell`, carries the session.
+    #: Whether one of netmiko's own transports carries the session.
     stock = False
+    #: The shell while it finds no prompt, until it has been told the one that netmiko sees.
+    _puzzled: Shell | None = None
     _pending: Callable[[], Stream] | None = None
     _typed = ""
     #: During the login: how many more times the password may be typed.
@@ -82,6 +88,9 @@ class Carried(BaseConnection):
         self._passwords = 1 + (self.username == self.password)
         if self.stock:
             stock.establish(self, lambda: super(Carried, self).establish_connection(width, height))
+            stream = StockStream(self.link, self.channel, self.session_log)
+            self.channel = _StreamChannel(stream)
+            self.shell = Shell(stream, self.RETURN)
         else:
             self._establish(width, height)
         self._passwords = None
@@ -144,9 +153,8 @@ class Carried(BaseConnection):
     def read_channel(self) -> str:
         self.link.check()
         text = super().read_channel()
-        if self.stock:
+        if not isinstance(self.channel, _StreamChannel):  # a stock transport's login
             self.link.record(text)
-            stock.check_open(self, text)
         elif self.shell is not None and any(line in text for line in self.shell.typed):
             self.shell.echoes = True
         return text
@@ -156,9 +164,17 @@ class Carried(BaseConnection):
         if self.shell is not None and not self.shell.settled:
             self._read_buffer = self._typed = ""
             try:
+                if self.protocol != "ssh" and not self.shell.prompt:
+                    self.shell.learn_newline(_PATIENCE)
                 self.shell.sync(None if self.shell.prompt else _PATIENCE)
             except NoPrompt:
-                self.shell = None
+                self.shell, self._puzzled = None, self.shell
+        if self._puzzled is not None and not self.preparing:
+            shell, self._puzzled = self._puzzled, None
+            with contextlib.suppress(NoPrompt, ValueError, netmiko.ReadTimeout):
+                shell.expect(super().find_prompt())
+                shell.sync(_PATIENCE)
+                self.shell = shell
         return self.shell
 
     def find_prompt(self, delay_factor: float = 1.0, pattern: str | None = None) -> str:
@@ -220,12 +236,30 @@ class Carried(BaseConnection):
         kwargs.setdefault("read_timeout", self.link.timeout)
         with self._sending(command):
             reply = str(super().send_command(command_string, **kwargs))
+            if whole and not self.preparing:
+                self._check_ended(command)
         if whole and (clean := cleaned(command, reply)) != reply:
             # A log message after the prompt has hidden it from netmiko.
             head, _, last = clean.rstrip().rpartition("\n")
             hidden = kwargs.get("strip_prompt", True) and last.startswith(self.base_prompt)
             reply = head if hidden and promptlike(last) else clean
         return self._answer(command, reply, parsing)
+
+    def _check_ended(self, command: str) -> None:
+        """Nothing has confirmed the prompt at which netmiko stopped, so see that no more comes."""
+        time.sleep(_AFTERMATH)
+        rest = cleaned(command, self.read_channel()).split("\n")
+        if any(line.strip() and self.base_prompt not in line for line in rest):
+            raise MixedReply(command)
+
+    def send_config_line(self, line: str) -> str:
+        """Like `send_command`, in one round trip if the device has nothing to say."""
+        shell = self._at_prompt()
+        assert shell is not None
+        with self._sending(line):
+            reply = shell.run(line, usually_silent=True)
+        self._rebase(shell.prompt)
+        return reply
 
     def _prompt_handler(self, auto_find_prompt: bool) -> str:
         """netmiko would end a reply wherever it holds the prompt's text, and drop the rest."""
@@ -261,7 +295,7 @@ class Carried(BaseConnection):
         return reply
 
     def _only_shows(self, command: str) -> bool:
-        return bool(_SHOW.match(command)) and readonly.is_read_only(command, self.link.platform)
+        return readonly.is_read_only(command, self.link.platform)
 
     def send_config_set(self, config_commands: Any = None, **kwargs: Any) -> str:
         """Stop at the first rejected line, where netmiko would send the rest."""
@@ -344,8 +378,9 @@ def connect(
     except (TypeError, ValueError) as exc:
         raise DeviceError(f"netmiko refuses the device's settings: {exc}") from None
     link.on_cut(lambda: logging.getLogger("netmiko").removeFilter(connection._secrets_filter))
-    connection.link, connection._pending, connection.setup = link, pending, setup
+    connection.link, connection._pending = link, pending
     connection.stock = login.is_stock(link) or connection.protocol != "ssh"
+    connection.setup = None if connection.stock else setup
     try:
         connection._open()
     except (netmiko.NetmikoBaseException, netmiko.NetmikoTimeoutException, ValueError) as exc:
@@ -353,7 +388,7 @@ def connect(
         cause = " ".join(str(exc).split("Things you might")[0].split())
         raise DeviceError(f"the session did not start as {device_type} does: {cause}") from None
     connection.preparing = False
-    if connection.stock or connection.setup is None:
+    if connection.setup is None:
         link.on_close(lambda: _goodbye(connection))
     return connection
 

@@ -23,7 +23,6 @@ from sproxy.connections.transport.identity import identity_of
 from sproxy.connections.transport.logins import Attempt
 from sproxy.connections.transport.sockets import open_socket
 from sproxy.connections.transport.ssh import prepared
-from sproxy.connections.transport.stream import ConnectionLost
 from sproxy.core.errors import AuthFailed, Unreachable
 
 if TYPE_CHECKING:
@@ -178,11 +177,3 @@ def _checked(
 
     client.connect = connect  # type: ignore[method-assign, assignment]
     return client
-
-
-def check_open(connection: Carried, text: str) -> None:
-    """netmiko polls a closed channel until its time limit; say so at once instead."""
-    channel = connection.remote_conn
-    drained = not text and isinstance(channel, paramiko.Channel) and not channel.recv_ready()
-    if drained and (channel.closed or channel.eof_received):  # type: ignore[union-attr]
-        raise ConnectionLost(f"the device closed the connection while {connection.link.phase}")

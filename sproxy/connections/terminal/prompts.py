@@ -16,10 +16,14 @@ QUESTION = re.compile(
 )
 PASSWORD = re.compile(r"assword: *$", re.I)
 _STAMP = r"(?:\d+: )?[*.]?(?:\d{4} )?[A-Z][a-z]{2} +\d+ (?:\d{4} )?\d\d:\d\d:\d\d[^%]{0,80}"
-_LOG = re.compile(
-    rf"(?:{_STAMP}(?:%\$ \S+ %\$ )?|^(?:\d+: )?(?:[\d:wdh]+: )?)%[A-Z][A-Z0-9_-]*-[0-7]-\w+ ?:.*"
+_CISCO_LOG = (
+    rf"(?:(?:^(?:RP|LC)/[\w/]+:)?{_STAMP}(?:%\$ \S+ %\$ )?|^(?:\d+: )?(?:[\d:wdh]+: )?)"
+    r"%[A-Z][A-Z0-9_-]*-[0-7]-\w+ ?:"
 )
-_SHOWS_LOGS = re.compile(r"\blog|\bmore\b|\btech|\bcat\b", re.I)
+_HUAWEI_LOG = rf"{_STAMP}%%\d\d[A-Z]\w*/[0-7]/\w+"
+_COMWARE_LOG = r"%[A-Z][a-z]{2} +\d+ \d\d:\d\d:\d\d:\d+ \d{4} \S+ [A-Z]\w*/[0-7]/\w+"
+_LOG = re.compile(f"(?:{_CISCO_LOG}|{_HUAWEI_LOG}|{_COMWARE_LOG}).*")
+_SHOWS_LOGS = re.compile(r"\blog|\bmore\b|\btech|\bcat\b|\bdiag|\btrapb", re.I)
 #: A device that echoes nothing shows its prompts side by side.
 REPEATED = re.compile(r"^(.+?[#>$%\]])(?: ?\1)+$")
 
@@ -57,11 +61,19 @@ def familiar(text: str, prompt: str) -> bool:
     return text == prompt or bool(name and found and found[1].startswith(name[1]))
 
 
-def trimmed(lines: list[str], prompt: str, preamble: list[str], bare: bool) -> list[str]:
+def is_prompt(line: str, prompt: str) -> bool:
+    """Whether a line holds the prompt, once or more, and nothing else."""
+    return shape(REPEATED.sub(r"\1", unlogged(line).strip())) == shape(prompt)
+
+
+def trimmed(
+    lines: list[str], prompt: str, preamble: list[str], bare: bool, probes: int = 0
+) -> list[str]:
     """Remove the extra prompts that probes and log messages left at the end of a reply.
 
     `preamble` is the lines that the device prints above each prompt, which go too. With `bare`,
-    a prompt is removed even if the probe's spaces do not follow it.
+    a prompt is removed even if the probe's spaces do not follow it. Only log messages explain
+    more prompts than there were `probes`; any other is the reply's own last line.
     """
     while True:
         logged = False
@@ -72,12 +84,15 @@ def trimmed(lines: list[str], prompt: str, preamble: list[str], bare: bool) -> l
                 break
         else:
             return lines
-        if shape(REPEATED.sub(r"\1", text.strip())) != shape(prompt):
+        if not is_prompt(text, prompt):
             if at == len(lines) - 1 and text.endswith(MARK) and text.rstrip().endswith(prompt):
                 lines[at] = text.rstrip().removesuffix(prompt)  # the reply had no last newline
             return lines
-        if not (text.endswith("  ") or ((logged or bare) and text.strip() == prompt)):
+        probed = probes > 0 and (bare or text.endswith("  "))
+        if not (probed or (logged and (text.endswith("  ") or text.strip() == prompt))):
             return lines
+        if bare or text.endswith("  "):
+            probes -= 1
         del lines[at:]
         if preamble and [line.rstrip() for line in lines[-len(preamble) :]] == preamble:
             # An error is the device's answer to a probe only if a prompt is above it.

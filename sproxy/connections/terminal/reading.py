@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import enum
 from dataclasses import dataclass, field
 
-from sproxy.connections.terminal.prompts import unlogged
+from sproxy.connections.terminal.prompts import MARK, is_prompt, mend, shape, trimmed, unlogged
 from sproxy.connections.terminal.screen import Screen
 from sproxy.platforms.verdict import refusal
 
@@ -26,7 +27,9 @@ class Echo:
         self.is_past = False
         #: Whether text has come that is no echo, prompt or log message.
         self.other = False
-        self._command, self._wanted, self._prompt = command, squash(command), squash(prompt)
+        #: Whether the device showed the command twice, with no log message as a reason.
+        self.is_repeated = False
+        self.command, self._wanted, self._prompt = command, squash(command), squash(prompt)
         self._heard, self._index = "", 0
 
     def scan(self, lines: list[str], certain: bool) -> None:
@@ -38,6 +41,7 @@ class Echo:
                 if self._completes(shown, certain or not self.other):
                     self.end, self.is_past = self._index, not self._wanted
             elif (line := squash(unlogged(shown))) == self._prompt + self._wanted:
+                self.is_repeated |= not any(map(str.strip, lines[self.end : self._index - 1]))
                 self.end = self._index  # shown again, after a log message
             else:
                 self.is_past = line not in ("", self._prompt)
@@ -49,7 +53,7 @@ class Echo:
             return loosely or line != whole
         if not (line and loosely):
             return False
-        if line not in wanted and refusal("", shown) and not refusal("", self._command):
+        if line not in wanted and refusal("", shown) and not refusal("", self.command):
             self.other = True  # an error may quote the command
             return False
         # It may go on from the last line, start again after a log message, or follow other text.
@@ -85,8 +89,6 @@ class Reading:
     silence: float = 0.0
     #: Whether an earlier probe may have left no spaces, as when a pager takes them.
     bare: bool = False
-    #: Whether a probe was answered in an unusual way, so that another was sent.
-    doubted: bool = False
     #: Whether the echo of an earlier command has come, so that this one's is still to come.
     late: bool = False
 
@@ -96,3 +98,46 @@ class Reading:
         if self.echo is None or self.echo.end is None:
             return 0
         return self.echo.end
+
+    def agreed(self, prompt: str, preamble: list[str]) -> int:
+        """How many probes in a row have each been answered by a prompt, and by nothing else."""
+        first = self.probes[0][0]
+        texts = [
+            (at, text)
+            for at, line in enumerate(self.screen.lines[first:], first)
+            if (text := unlogged(line).strip())
+        ]
+        rounds, since = 0, first
+        while len(texts) > len(preamble):
+            (at, asked), *answer = texts[-len(preamble) - 1 :]
+            same = [shape(text) for _, text in answer] == [*map(shape, preamble)]
+            if not (same and is_prompt(asked, prompt)):
+                break
+            del texts[-len(preamble) - 1 :]
+            rounds, since = rounds + 1, at
+        return min(rounds, sum(line >= since for line, _, _ in self.probes))
+
+
+class Doubt(enum.Enum):
+    NONE = enum.auto()
+    #: A line may have been taken for a prompt, or a prompt for a line.
+    POSSIBLE = enum.auto()
+    #: A probe was typed while the reply was coming, and its echo seems to be in the text.
+    STAINED = enum.auto()
+
+
+def without_probes(
+    reading: Reading, lines: list[str], prompt: str, preamble: list[str], marked: bool
+) -> tuple[list[str], Doubt]:
+    """Take what the probes caused out of a reply's lines, and say how sure that is."""
+    probes, ending = reading.probes, max(len(lines) - 60, 0)
+    prompts = sum(is_prompt(line, prompt) for line in lines[ending:])
+    lines = trimmed(lines, prompt, preamble, reading.bare or not marked, len(probes))
+    removed = prompts - sum(is_prompt(line, prompt) for line in lines[ending:])
+    count = len(lines)
+    for line, tail, spaces in reversed(probes):
+        mend(lines, line - reading.start, tail, spaces)
+    if any(line.endswith(MARK) for line in lines[max(probes[0][0] - reading.start, 0) :]):
+        return lines, Doubt.STAINED
+    unsure = reading.bare or removed > len(probes) or len(lines) < count
+    return lines, Doubt.POSSIBLE if unsure else Doubt.NONE

@@ -97,6 +97,11 @@ class Screen:
         return _PAGER.sub("", tail, self._pages) if self._pages else tail
 
     @property
+    def is_ending_line(self) -> bool:
+        """Whether a carriage return has come, and the line feed probably will."""
+        return self._recent.endswith("\r")
+
+    @property
     def at_pager(self) -> bool:
         """Whether the tail is a pager's prompt that has not been answered."""
         return not self._answered and _PAGER.fullmatch(self.tail.strip()) is not None

@@ -2,7 +2,8 @@
 
 Text that looks like a prompt proves nothing: a banner or a config may hold the same text, and
 the stream may pause right after it. So on seeing one, the shell types a few spaces and a
-newline. Only a real prompt echoes them and then appears again.
+newline. Only a real prompt echoes them and then appears again. Where that echo is missing or proves
+nothing, the prompt alone must answer several probes in a row.
 """
 
 from __future__ import annotations
@@ -21,16 +22,16 @@ from sproxy.connections.terminal.prompts import (
     REPEATED,
     cleaned,
     familiar,
+    is_prompt,
     last_text,
-    mend,
     promptlike,
     shape,
     torn,
     trimmed,
     unlogged,
 )
-from sproxy.connections.terminal.reading import Echo, Reading
-from sproxy.connections.terminal.screen import Screen
+from sproxy.connections.terminal.reading import Doubt, Echo, Reading, without_probes
+from sproxy.connections.terminal.screen import Screen, render
 from sproxy.core.errors import AuthFailed, DeviceError
 
 #: Seconds of silence before the shell acts on a doubtful tail. A healthy exchange never waits.
@@ -38,6 +39,8 @@ _PAUSE = 0.25
 _PATIENCE = 1.5
 #: Silence that shows a device to echo nothing, and not just to be slow.
 _DOUBT = 10.0
+#: How many probes in a row the prompt must answer, where one proves too little.
+_ROUNDS = 3
 
 #: These tables hold no free text that could imitate the prompt, so their end needs no probe.
 _TABLE = re.compile(r"show (?:ip )?(?:arp|mac[ -]address-table)\b")
@@ -52,6 +55,17 @@ class Terminal(Protocol):
 
 class NoPrompt(DeviceError):
     """The device did not show a prompt that the shell could confirm."""
+
+
+class MixedReply(DeviceError):
+    """Text came after what had seemed to be the end of a reply."""
+
+    def __init__(self, command: str) -> None:
+        super().__init__(
+            f"the device was sent {command!r}, but its reply went on after a prompt, so it may be "
+            "cut or mixed with another; to say where it ends, use netmiko.send_command with "
+            "expect_string"
+        )
 
 
 def one_line(command: str) -> str:
@@ -88,6 +102,33 @@ class Shell:
         self._pages = False
         #: Whether the device ends its lines with a bare carriage return.
         self._returns = False
+        #: Whether the device shows its prompt and a command again before it runs the command.
+        self._repaints = False
+        #: How the prompt ends, where that is not as prompts usually do.
+        self._ending = ""
+        #: How far the last reply can be believed.
+        self._doubt = Doubt.NONE
+
+    def expect(self, prompt: str) -> None:
+        """Take text that ends as `prompt` does for a possible prompt too."""
+        self._ending = render(prompt).strip()[-1:]
+
+    def _promptlike(self, text: str) -> bool:
+        return promptlike(text) or bool(self._ending and text.endswith(self._ending))
+
+    def learn_newline(self, patience: float) -> None:
+        """Behind a console server, a device may take CR LF for two lines. It then gets CR alone."""
+        if self.newline != "\r\n":
+            return
+        began, screen = time.monotonic(), Screen()
+        while self._listen(Screen(), _PAUSE) and time.monotonic() - began < patience:
+            pass
+        self._terminal.write(self.newline)
+        while self._listen(screen, _PAUSE) or not promptlike(last_text(screen)):
+            if time.monotonic() - began > 2 * patience:
+                return
+        if any(is_prompt(line, last_text(screen)) for line in screen.lines):
+            self.newline = "\r"
 
     def login(self, setup: Sequence[str]) -> None:
         """Wait out the banner, then send all of `setup` in one round trip."""
@@ -119,7 +160,7 @@ class Shell:
         self.sync(screen=screen if seen else None)
         if not seen:  # some devices drop what is typed during the banner
             for command in setup:
-                self.run(command)
+                self.run(command, repeatable=lambda command: True)
 
     def sync(self, patience: float | None = None, screen: Screen | None = None) -> str:
         """Get to a fresh prompt from wherever the session is, and return it."""
@@ -136,22 +177,31 @@ class Shell:
         secret: str | None = None,
         asking: bool = False,
         repeatable: Callable[[str], bool] = lambda command: False,
+        usually_silent: bool = False,
     ) -> str:
         """Send one command and return its reply. `secret` answers one password question.
 
         With `asking`, a question ends the reply, and is left for the caller to answer. A
-        `repeatable` command is sent again if a log message may have broken a line of its reply.
+        `repeatable` command is sent again if its reply may be wrong. For one that is
+        `usually_silent`, such as a config line, a prompt right after the echo needs no probe.
         """
         earlier: list[str] = []
-        while len(earlier) < 3:
-            raw = self._exchange(one_line(command), secret, asking)
+        for tries_left in (2, 1, 0):
+            try:
+                raw = self._exchange(one_line(command), secret, asking, usually_silent)
+            except MixedReply:
+                if tries_left and repeatable(command):
+                    continue
+                raise
             reply = cleaned(command, raw)
-            worth_repeating = torn(command, raw) and self.settled and repeatable(command)
-            if reply in earlier or not worth_repeating:
+            if self._doubt is Doubt.STAINED and not repeatable(command):
+                raise MixedReply(command)
+            doubtful = self._doubt is not Doubt.NONE or torn(command, raw)
+            if reply in earlier or not (doubtful and self.settled and repeatable(command)):
                 return reply
             earlier.append(reply)
         raise DeviceError(
-            f"log messages broke into the reply to {command!r} three times; "
+            f"log messages or prompts broke into the reply to {command!r} three times; "
             "turn off `monitor` on the device's terminal lines, or set `logging synchronous`"
         )
 
@@ -159,15 +209,21 @@ class Shell:
         """Like `run`, for a command that the device reads over several lines, such as a banner."""
         return cleaned(text, self._exchange(text))
 
-    def _exchange(self, text: str, secret: str | None = None, asking: bool = False) -> str:
+    def _exchange(
+        self, text: str, secret: str | None = None, asking: bool = False, silent: bool = False
+    ) -> str:
         with self.lock:
             if not self.settled:
                 self.sync()
-            self.settled = False
+            self.settled, self._doubt = False, Doubt.NONE
             self._terminal.write(text.replace("\n", self.newline) + self.newline)
-            reading = Reading(Screen(), Echo(text.partition("\n")[0], self.prompt))
+            echo = Echo(text.partition("\n")[0], self.prompt)
             table = self._knows_tables and bool(_TABLE.match(text))
-            return "\n".join(self._finish(reading, table=table, secret=secret, asking=asking))
+            lines = self._finish(
+                Reading(Screen(), echo), table=table, silent=silent, secret=secret, asking=asking
+            )
+            self._repaints |= echo.is_repeated
+            return "\n".join(lines)
 
     def _listen(self, screen: Screen, wait: float | None) -> bool:
         """Read once, answering any pager. Returns False after `wait` seconds of silence."""
@@ -194,6 +250,7 @@ class Shell:
         reading: Reading,
         *,
         table: bool = False,
+        silent: bool = False,
         secret: str | None = None,
         asking: bool = False,
         patience: float | None = None,
@@ -217,7 +274,10 @@ class Shell:
             ):
                 self.settled = True
                 return trimmed(screen.lines[start:], self.prompt, [], False)
-            if reading.probes and promptlike(last):
+            if silent and self._said_nothing(reading):
+                self.prompt, self.settled = tail.strip(), True
+                return []
+            if reading.probes and self._promptlike(last):
                 lines = self._confirmed(reading)
                 if lines is not None:
                     self.prompt = last if start else REPEATED.sub(r"\1", last)
@@ -238,8 +298,11 @@ class Shell:
                         "to answer it, use netmiko.send_command with expect_string"
                     )
             elif echo and not (start or self._echoes_mark):
-                due = promptlike(last) and not reading.late and (echo.other or not self.echoes)
+                due = (
+                    self._promptlike(last) and not reading.late and (echo.other or not self.echoes)
+                )
                 if due and (lines := self._unechoed(reading, last)) is not None:
+                    self._confirm_unechoed(echo.command)
                     return lines
             elif self._due(reading, last):
                 self._probe(reading)
@@ -249,6 +312,18 @@ class Shell:
                 self._lag = max(self._lag, reading.silence)
             reading.bare = reading.bare or bool(reading.probes and screen.at_pager)
             reading.silence = 0.0 if self._listen(screen, _PAUSE) else reading.silence + _PAUSE
+
+    def _said_nothing(self, reading: Reading) -> bool:
+        """Whether the prompt directly follows the echo. No reply to config begins with a prompt."""
+        lines, start, tail = reading.screen.lines, reading.start, reading.screen.tail.strip()
+        if not start or reading.probes or self._repaints or len(lines) - start > len(self._gap) + 2:
+            return False
+        return (
+            [shape(line) for line in lines[start:] if line.strip()] == [*filter(None, self._gap)]
+            and familiar(tail, self.prompt)
+            and tail.endswith(self.prompt[-1:])
+            and not QUESTION.search(tail)
+        )
 
     def _gives_up(self, reading: Reading, waited: float, patience: float) -> bool:
         """Whether to stop waiting for a prompt.
@@ -261,7 +336,7 @@ class Shell:
         screen = reading.screen
         shown = [text for line in (*screen.lines[-5:], screen.tail) if (text := line.strip())]
         rested = reading.silence >= patience * (1 if screen.tail.strip() else 3)
-        return rested and bool(shown) and not any(map(promptlike, shown))
+        return rested and bool(shown) and not any(map(self._promptlike, shown))
 
     def _learn(self, reading: Reading) -> None:
         """Look for the command's echo, and for any sign that the device echoes at all."""
@@ -307,10 +382,32 @@ class Shell:
             return trimmed(lines, self.prompt, [], False)
         return [*lines, rest] if rest else lines
 
+    def _confirm_unechoed(self, command: str) -> None:
+        """At a real prompt, every empty line gets the same answer. The rest of a reply differs."""
+        self.settled = False
+        answers = []
+        for _ in range(_ROUNDS - 1):
+            screen = Screen()
+            self._terminal.write(self.newline)
+            self._read_to_rest(screen, _PAUSE)
+            shown = cleaned("", "\n".join([*screen.lines, screen.tail]))
+            answers.append([shape(line) for line in shown.split("\n")])
+            if answers[-1] != answers[0]:
+                self._read_to_rest(screen, _DOUBT)
+                self.settled = True
+                raise MixedReply(command)
+        self.settled = True
+
+    def _read_to_rest(self, screen: Screen, silence: float) -> None:
+        while self._listen(screen, silence) or not self._promptlike(last_text(screen)):
+            pass
+
     def _due(self, reading: Reading, last: str) -> bool:
         """Whether to probe now. A probe that comes too soon could answer a question."""
         usual = bool(self.prompt) and last.endswith(self.prompt)
-        if not (usual or promptlike(last)):
+        if not (usual or self._promptlike(last)):
+            return False
+        if reading.screen.is_ending_line and reading.silence < _DOUBT:
             return False
         if reading.probes:  # a pager or a busy device may have swallowed the last one
             return reading.silence >= max(_PATIENCE, self._lag) * (1 << len(reading.probes))
@@ -349,13 +446,13 @@ class Shell:
             if MARK in spaces:
                 self.echoes = self._echoes_mark = True
             alone = shape(text) == shape(prompt)
-            if not self._believable(reading, marked, alone and gap == self._gap):
+            agreed = reading.agreed(prompt, preamble)
+            if not self._believable(reading, marked, alone and gap == self._gap, agreed):
                 return None
             self._gap = gap
             lines = [*screen.lines[start : base + at], text + MARK]
-            lines = trimmed(lines, prompt, preamble, reading.bare)
-            for line, tail, spaces in reversed(reading.probes):
-                mend(lines, line - start, tail, spaces)
+            reading.bare = reading.bare or (not marked and agreed < len(reading.probes))
+            lines, self._doubt = without_probes(reading, lines, prompt, preamble, marked)
             return lines
         if reading.echo:
             return None
@@ -364,28 +461,28 @@ class Shell:
         if MARK in spaces:
             self.echoes = self._echoes_mark = True
         marked = mark in spaces
-        if self._believable(reading, marked, prompt == self.prompt):
+        if self._believable(reading, marked, prompt == self.prompt, reading.agreed(prompt, [])):
             return []
         return None
 
-    def _believable(self, reading: Reading, marked: bool, usual: bool) -> bool:
+    def _believable(self, reading: Reading, marked: bool, usual: bool, agreed: int) -> bool:
         """Whether this prompt is the device's answer to the probe.
 
         `marked` means that the probe's spaces were echoed. `usual` means that the prompt and the
-        lines above it look as they did last time.
+        lines above it look as they did last time. The prompt alone has answered `agreed` probes.
         """
-        if marked:
-            if not (usual or reading.doubted):  # a Unix terminal echoes at a false prompt, too
-                reading.doubted = True
-                self._probe(reading)
+        if not marked:
+            if self._echoes_mark:
                 return False
+            unsure = len(reading.probes) < 2 or reading.silence < _PATIENCE
+            if self._echoes_mark is None and unsure:
+                return False
+            if reading.start:
+                self._echoes_mark = False
+        # A Unix terminal echoes at a false prompt, too. With no command, no reply can be cut.
+        if not (marked and usual) and agreed < _ROUNDS and (marked or reading.echo):
+            self._probe(reading)
+            return False
+        if marked:
             self._unanswered = 0
-            return True
-        if self._echoes_mark:
-            return False
-        if self._echoes_mark is None and (len(reading.probes) < 2 or reading.silence < _PATIENCE):
-            return False
-        if reading.start:
-            self._echoes_mark = False
-        reading.bare = reading.bare or len(reading.probes) > 1
-        return bool(reading.silence or (usual and reading.start))
+        return marked or bool(reading.silence)
