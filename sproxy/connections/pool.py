@@ -168,7 +168,11 @@ class _JobLoop(SessionLoop):
         files = [
             self.once(("stamp", path), lambda path=path: _stamp(path))  # type: ignore[misc]
             for hop in (settings, *settings.jump_host)
-            for path in (hop.key_file, hop.ssh_config_file or "~/.ssh/config")
+            for path in (
+                hop.key_file,
+                hop.ssh_config_file or "~/.ssh/config",
+                "/etc/ssh/ssh_config",
+            )
             if path
         ]
         user = self.once("user", lambda: [*map(os.environ.get, ("SSH_AUTH_SOCK", "HOME", "USER"))])

@@ -120,9 +120,8 @@ def read_all(ctx):
     ids=["tuned", "netmiko"],
 )
 def test_every_style_gives_the_same_replies(platform, monkeypatch):
-    monkeypatch.setattr(
-        "sproxy.connections.terminal.shell._DOUBT", 1.5
-    )  # these devices are never slow
+    for module in ("shell", "prober"):  # these devices are never slow
+        monkeypatch.setattr(f"sproxy.connections.terminal.{module}.DOUBT", 1.5)
     login = {"host": "127.0.0.1", "username": "me", "password": "sesame", **platform}
     with contextlib.ExitStack() as stack:
         roster = {

@@ -71,7 +71,10 @@ def _device_port(connection: Any) -> tuple[Link, int] | None:
         addresses = {found[4][0] for found in socket.getaddrinfo(link.settings.host, None)}
     except OSError:  # only the driver knows what the name stands for
         return link, peer[1]
-    return (link, peer[1]) if peer[0] in addresses else None
+    if peer[0] in addresses:
+        return link, peer[1]
+    is_proxied = getattr(connection, "server_hostname", None) == link.settings.host
+    return (link, link.settings.port or 443) if is_proxied else None
 
 
 @functools.cache

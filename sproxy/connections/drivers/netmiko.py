@@ -27,8 +27,9 @@ from sproxy.connections.drivers.napalm import own_setup
 from sproxy.connections.drivers.stock_stream import StockStream
 from sproxy.connections.drivers.textfsm import structure
 from sproxy.connections.terminal import login
+from sproxy.connections.terminal.prober import MixedReply
 from sproxy.connections.terminal.prompts import cleaned, promptlike
-from sproxy.connections.terminal.shell import MixedReply, NoPrompt, Shell, one_line
+from sproxy.connections.terminal.shell import NoPrompt, Shell, one_line
 from sproxy.core.errors import AuthFailed, DeviceError, Refused, Rejected, suggest
 from sproxy.platforms.verdict import refusal
 
