@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import groupby
 
-from sproxy.configtree.tree import Tree, vlan_sections
+from sproxy.configtree.tree import Tree, vlan_sections, vlan_set
 from sproxy.platforms.definition import Platform, compiled
 
 _INTERFACE = re.compile(r"interface ([A-Za-z-]+) ?(\d[\d/.:]*)")
 _SPAN = re.compile(r" ?([A-Za-z][A-Za-z-]* ?)?((?:\d+/)*)(\d{1,4})(?: ?- ?(\d{1,4}))? ?")
 
 
-def spelt(text: str, section: Tree, platform: Platform, *, negated: bool = False) -> str:
+def spelt(
+    text: str, section: Tree, platform: Platform, *, negated: bool = False, inner: bool = False
+) -> str:
     """`section` is where the line goes: a form that it already holds is the right one."""
     if text in section or platform.is_flat or "\n" in text:
         return text
@@ -20,13 +23,18 @@ def spelt(text: str, section: Tree, platform: Platform, *, negated: bool = False
     for at, word in enumerate(words[:3]):
         known = platform.meaning.keywords.get(" ".join(words[:at]), "").split()
         words[at] = (len(word) > 1 and _only(word, known)) or word
+    # Inside a section, `host` is a word of its own and no short form of a global line.
+    if (
+        inner
+        and not text.startswith(words[0])
+        and compiled(platform.meaning.global_lines).match(" ".join(words))
+    ):
+        return text
     text = " ".join(words)
     if text in section:
         return text
     if found := _INTERFACE.fullmatch(text):
         return _interface(found[1], found[2], section, platform) or text
-    if found := compiled(platform.meaning.sequenced_lines).fullmatch(text):
-        return _sequenced(found[1], found[2], section)
     if not (negated and text.startswith("snmp-server")):
         for pattern, form in platform.meaning.stored_forms.items():
             text = compiled(pattern).sub(form, text)
@@ -62,9 +70,20 @@ def _interface(kind: str, number: str, root: Tree, platform: Platform) -> str | 
     return full and f"interface {full}{number}"
 
 
-def _sequenced(name: str, entry: str, section: Tree) -> str:
-    """A prefix list's entry keeps its number, or gets the next."""
-    start = f"{name} seq "
-    rows = (key[len(start) :].partition(" ") for key in section if key.startswith(start))
-    numbers = {text: int(number) for number, _, text in rows if number.isdecimal()}
-    return f"{start}{numbers.get(entry) or max(numbers.values(), default=0) + 5} {entry}"
+def with_vlans(text: str, section: Tree, start: str) -> str:
+    """Resolve a trunk's `add` or `remove` against the VLANs that it has."""
+    if not start or not text.startswith(f"{start} "):
+        return text
+    line = next((key for key in section if key.startswith(start)), "all")
+    *verb, listed = text[len(start) :].split()
+    have, given = vlan_set(line.split()[-1]), vlan_set(listed)
+    if have is None or given is None or verb not in ([], ["add"], ["remove"]):
+        return text
+    vlans = given if not verb else have | given if verb == ["add"] else have - given
+    if vlans == have and line != "all":
+        return line
+    spans = []
+    for _, pairs in groupby(enumerate(sorted(vlans)), lambda pair: pair[1] - pair[0]):
+        run = [str(vlan) for _, vlan in pairs]
+        spans += run if len(run) < 3 else [f"{run[0]}-{run[-1]}"]
+    return f"{start} {','.join(spans) or 'none'}"

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-import difflib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
+from operator import is_not
 from typing import NamedTuple
 
-from sproxy.configtree.tree import GROUP, Tree, keeps_order, lists, shown
+from sproxy.configtree.alignment import aligned
+from sproxy.configtree.grouping import comparable, joins
+from sproxy.configtree.tree import GROUP, Tree, keeps_order, lists, members, shown
 from sproxy.platforms.definition import Platform
 
 
@@ -109,8 +112,19 @@ def changed(tree: Tree, other: Tree, platform: Platform) -> Tree:
 def _compare(
     old: Tree, new: Tree, path: tuple[str, ...], platform: Platform
 ) -> Iterator[Operation]:
-    ordered = bool(path) and keeps_order(path[-1], platform)
-    for sign, key in _aligned(old, new, ordered, platform):
+    if old is new:
+        return
+    before, after = list(old), list(new)
+    if before == after[: len(before)] and not joins(after[len(before) :], platform):
+        # A section that two trees share is not looked into.
+        unshared = compress(before, map(is_not, old.values(), new.values()))
+        rows = [(" ", key) for key in unshared] + [("+", key) for key in after[len(before) :]]
+    elif path and keeps_order(path[-1], platform):
+        rows = [row for row in edits(before, after) if row[0] != " " or row[1] in old]
+    else:
+        old, new = comparable((old, new), platform)
+        rows = _unordered(old, new, platform)
+    for sign, key in rows:
         if sign != " ":
             added = sign == "+"
             yield from _whole(added, path, key, (new if added else old)[key])
@@ -125,23 +139,35 @@ def _whole(added: bool, path: tuple[str, ...], key: str, below: Tree) -> Iterato
         yield from _whole(added, (*path, key), child, further)
 
 
-def _aligned(old: Tree, new: Tree, ordered: bool, platform: Platform) -> Iterable[tuple[str, str]]:
-    before, after = list(old), list(new)
-    if before == after:
-        return [(" ", key) for key in after]
-    if ordered:
-        return edits(before, after)
-    kept, earlier = old.keys() & new.keys(), lists(old, platform)
-    for name, keys in lists(new, platform).items():
-        kept -= {key for sign, key in edits(earlier.get(name, []), keys) if sign != " "}
-    removed = [("-", key) for key in before if key not in kept]
-    return removed + [(" " if key in kept else "+", key) for key in after]
+def _unordered(old: Tree, new: Tree, platform: Platform) -> list[tuple[str, str]]:
+    gone, come = old.keys() - new.keys(), new.keys() - old.keys()
+    repeats = platform.meaning.acl_lines and any(key.endswith("\0") for key in gone | come)
+    if repeats or [key for key in old if key in new] != [key for key in new if key in old]:
+        earlier = lists(old, platform)
+        for name, keys in lists(new, platform).items():
+            was, now = (members(each, name, platform) for each in (earlier.get(name, []), keys))
+            if not platform.is_flat:
+                gone.difference_update(was)
+                come.difference_update(now)
+            for sign, member in edits(list(was), list(now)):
+                if sign == "-":
+                    gone.update(was[member])
+                elif sign == "+":
+                    come.update(now[member])
+    rows = [("-", key) for key in old if key in gone] if gone else []
+    return rows + [
+        ("+" if key in come else " ", key)
+        for key, below in new.items()
+        if key in come or (key in old and below is not old[key] and (below or old[key]))
+    ]
 
 
 def edits(before: list[str], after: list[str]) -> list[tuple[str, str]]:
     """The lines of both lists in order, each with "-", "+" or " "."""
-    pairs = []
-    for tag, a, b, c, d in difflib.SequenceMatcher(None, before, after, False).get_opcodes():
-        pairs += [(" " if tag == "equal" else "-", key) for key in before[a:b]]
-        pairs += [("+", key) for key in after[c:d] if tag != "equal"]
-    return pairs
+    rows = []
+    for old, new in aligned([shown(key) for key in before], [shown(key) for key in after]):
+        if new is not None:
+            rows.append(("+" if old is None else " ", after[new]))
+        elif old is not None:
+            rows.append(("-", before[old]))
+    return rows

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import starmap
+from types import MappingProxyType
 
 from sproxy.core.errors import Refused
 from sproxy.platforms.definition import Platform, compiled
@@ -17,6 +19,9 @@ _BANNER = re.compile(r"banner +(?:config-save|exec|incoming|login|motd|prompt-ti
 _ONE_LINE_BANNER = re.compile(r"(?:line|file|default)\b|$")
 _OPENS_BRACES = re.compile(r"^[^\s!#].* \{[ \t\r]*$", re.MULTILINE)
 _BLOCK_COMMENT = re.compile(r"^[ \t]*/\*.*?(?:\*/|\Z)", re.MULTILINE | re.DOTALL)
+#: What may stand before a statement in braces, and the command that puts it there.
+_MARKS = MappingProxyType({"inactive:": "deactivate", "protect:": "protect"})
+_MARKED = re.compile(r"(?:(?:inactive|protect): )+")
 _VALUE_LIST = re.compile(r"([^\[]*) \[ (.*) \]")
 _VALUE = re.compile(r'"(?:[^"\\]|\\.)*"|\S+')
 
@@ -39,23 +44,32 @@ class Line:
 
 def split(text: str, platform: Platform) -> Iterator[Line]:
     """The lines that mean something. A banner or a block is one line, and comments are dropped."""
-    rows = enumerate(re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff")), 1)
+    return starmap(Line, scan(text, platform))
+
+
+def scan(text: str, platform: Platform) -> Iterator[tuple[int, int, str, str | None]]:
+    """The fields of each line of `split`. A whole config has too many to make objects of."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    rows = enumerate(text.split("\n"), 1)
     config, is_volatile = platform.config, volatile_lines(platform).fullmatch
     outermost = len(text)
     for number, row in rows:
         bare = row.strip()
         if not bare or bare[0] in "!#" or is_volatile(bare):
             continue
-        spaced = row.expandtabs(4)
-        line = Line(number, len(spaced) - len(spaced.lstrip()), bare)
-        if config.banners and (banner := _BANNER.match(bare)):
-            line = _banner(line, banner, row.lstrip(), rows, platform)
-        elif config.blocks and line.indent <= outermost:
+        spaced = row.expandtabs(4) if "\t" in row else row
+        indent, line = spaced.find(bare[0]), None
+        if config.banners and bare.startswith("banner") and (banner := _BANNER.match(bare)):
+            line = _banner(Line(number, indent, bare), banner, row.lstrip(), rows, platform)
+        elif config.blocks and indent <= outermost:
+            outermost = indent
             for opening, closing in config.blocks.items():
                 if compiled(opening).match(bare):
-                    line = _block(line, rows, closing)
-        outermost = min(outermost, line.indent)
-        yield line
+                    line = _block(Line(number, indent, bare), rows, closing)
+        if line is None:
+            yield number, indent, bare, None
+        else:
+            yield number, line.indent, line.text, line.body
 
 
 def in_braces(text: str) -> bool:
@@ -83,13 +97,23 @@ def set_lines(lines: Iterable[tuple[int, Line]], sections: bool = False) -> Iter
     """A config in braces as `set` lines. With `sections`, each section and list has one too."""
     path: list[str] = []
     for depth, line in lines:
-        path[depth:] = [statement(line.text)]
+        text = statement(line.text)
+        marked = None if sections else _MARKED.match(text)
+        path[depth:] = [text[marked.end() :] if marked else text]
         command = " ".join(["set", *path])
         listed = _VALUE_LIST.fullmatch(command)
         if sections or not (listed or line.text.endswith("{")):
             yield command
         if listed:
-            yield from (f"{listed[1]} {value}" for value in _VALUE.findall(listed[2]))
+            yield from listed_values(command)
+        for mark in marked[0].split() if marked else ():
+            yield _MARKS[mark] + (listed[1] if listed else command).removeprefix("set")
+
+
+def listed_values(command: str) -> list[str]:
+    """`set a [ b c ]` as one line for each value."""
+    listed = _VALUE_LIST.fullmatch(command)
+    return [f"{listed[1]} {value}" for value in _VALUE.findall(listed[2])] if listed else [command]
 
 
 def _by_indentation(lines: Iterable[Line]) -> Iterator[tuple[int, Line]]:

@@ -1,6 +1,6 @@
 """What config lines mean to each other: which replaces which, and what takes one back.
 
-hier_config's rules for the platform decide, after those of its definition.
+The platform's definition decides. hier_config is imported only for a definition that names it.
 """
 
 from __future__ import annotations
@@ -8,8 +8,10 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
+from sproxy.configtree.draft import Index
 from sproxy.configtree.tree import Tree, shown
 from sproxy.platforms.definition import Platform, compiled
 
@@ -24,24 +26,30 @@ def setting(text: str, platform: Platform) -> str | None:
     return None
 
 
-def replaced(path: Sequence[str], text: str, section: Tree, platform: Platform) -> str | None:
+def replaced(
+    path: Sequence[str], text: str, section: Tree | Index, platform: Platform
+) -> str | None:
     """The line of `section`, which is at `path`, that typing `text` would take the place of."""
-    start = text.partition(" ")[0]
-    name = setting(text, platform)
-    if name is not None:
-        start = name if text.startswith(name) else start
-        alike = (key for key in section if key.startswith(start))
+    lines = section if isinstance(section, Index) else Index(section)
+    if (name := setting(text, platform)) is not None:
+        start = takewhile(
+            lambda pair: pair[0] == pair[1], zip(name.split(), text.split(), strict=False)
+        )
+        alike = lines.under(" ".join(word for word, _ in start)).keys
         return next((key for key in alike if setting(key, platform) == name), None)
     is_route = compiled(platform.meaning.route).match
     if route := is_route(text):
-        same = (is_route(key) for key in section if key.startswith(route[1]))
+        same = map(is_route, lines.under(route[1]).keys)
         return next((each[0] for each in same if each and each[1] == route[1]), None)
-    if platform.is_flat or text.startswith("ip address "):
+    if platform.meaning.hier_config == "GENERIC" or text.startswith("ip address "):
+        return None
+    siblings = [key for key in lines.under(text.partition(" ")[0]).keys if key != text]
+    if not siblings:
         return None
     driver, line = _driver(platform.meaning.hier_config), _child(path, text, platform)
     if not any(line.is_lineage_match(r.match_rules) for r in driver.rules.idempotent_commands):
         return None
-    others = [line.parent.add_child(k) for k in section if k.startswith(start) and k != text]
+    others = [line.parent.add_child(key) for key in siblings]
     other = driver.idempotent_for(line, others) if line.is_idempotent_command(others) else None
     return None if other is None else str(other.text)
 
@@ -50,7 +58,13 @@ def negated(path: Sequence[str], key: str, platform: Platform, *, briefly: bool 
     """The command that removes a line. `briefly` names only the setting, where that is known."""
     text = shown(key)
     if platform.is_flat:
+        for mark, opposite in platform.meaning.marks.items():
+            if text.startswith(mark):
+                return opposite + text.removeprefix(mark)
         return platform.meaning.negation + text.removeprefix("set ")
+    for pattern, form in platform.meaning.negations.items():
+        if found := compiled(pattern).match(text):
+            return found.expand(form)
     name = setting(text, platform)
     if name and name in platform.meaning.defaults:
         return platform.meaning.defaults[name]
@@ -63,6 +77,20 @@ def negated(path: Sequence[str], key: str, platform: Platform, *, briefly: bool 
         negation = platform.meaning.negation
         return text.removeprefix(negation) if text.startswith(negation) else negation + text
     return str(_child(path, text, platform).negate().text)
+
+
+def claims(text: str, platform: Platform) -> list[tuple[int, tuple[str, ...]]]:
+    """What a line claims. The device refuses a second line with one of the same claims."""
+    found = (compiled(pattern).match(text) for pattern in platform.meaning.exclusive_lines)
+    return [(at, each.groups()) for at, each in enumerate(found) if each]
+
+
+def reset_by(command: str, platform: Platform) -> re.Pattern[str] | None:
+    """A pattern for the lines of its section that a command removes as a side effect."""
+    for cause, victims in platform.meaning.resets.items():
+        if compiled(cause).match(command):
+            return compiled(victims)
+    return None
 
 
 @functools.cache

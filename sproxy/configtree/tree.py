@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
-from sproxy.configtree.parser import Line, in_braces, nested, set_lines
+from sproxy.configtree.parser import MAX_DEPTH, Line, in_braces, nested, scan, set_lines
 from sproxy.configtree.text import EXIT
 from sproxy.platforms.definition import Platform, compiled
 
@@ -18,6 +18,7 @@ GROUP = "\x01"
 #: Lines that are no settings.
 NOISE = re.compile(r"(?:end|return)$|(?:frr )?version \d|: ")
 _FREE_TEXT = re.compile(r"\b(?:desc[a-z]*|remark|location|contact|chassis-id) +")
+_NEXT_WORD = re.compile(r' (?:"[^"]*"|\S+)')
 _VLAN_LIST = re.compile(r"\d{1,4}(?:-\d{1,4})?(?:,\d{1,4}(?:-\d{1,4})?)*")
 
 
@@ -76,6 +77,30 @@ def lists(section: Tree, platform: Platform) -> dict[str, list[str]]:
     return found
 
 
+def members(keys: Iterable[str], name: str, platform: Platform) -> dict[str, list[str]]:
+    """The members of one of `lists`, each with its lines. Only in `set` lines are there several."""
+    found: dict[str, list[str]] = {}
+    for key in keys:
+        found.setdefault(member_of(key, name) if platform.is_flat else key, []).append(key)
+    return found
+
+
+def member_of(key: str, name: str) -> str:
+    word = _NEXT_WORD.match(key, len(name))
+    return key[: word.end()] if word else key
+
+
+def numbered_copies(lines: Iterable[str]) -> Tree:
+    """A section that holds these lines, some of which may repeat."""
+    section: Tree = {}
+    copies: dict[str, int] = {}
+    for line in lines:
+        if line in section:
+            copies[line] = copies.get(line, 0) + 1
+        section[line + "\0" * copies.get(line, 0)] = {}
+    return section
+
+
 def append(section: Tree, key: str) -> Tree:
     while key in section:
         key += "\0"
@@ -84,33 +109,44 @@ def append(section: Tree, key: str) -> Tree:
 
 def parse(text: str, platform: Platform) -> Tree:
     """Read a whole config, in which indentation is to be believed."""
-    if platform.is_flat and in_braces(text):
-        text = "\n".join(set_lines(nested(text, platform)))
+    if platform.config.braces and in_braces(text):
+        lines = nested(text, platform)
+        flat = set_lines(lines) if platform.is_flat else (" " * n + line.text for n, line in lines)
+        text = "\n".join(flat)
     root: Tree = {}
     meaning = platform.meaning
     more_vlans = f"{meaning.trunk_vlans} add "
-    # Each open section, and whether a line may stand in it twice.
-    path: list[tuple[Tree, bool]] = []
+    # The open section: its indentation, its lines, and whether a line may stand in it twice.
+    above, section, repeats = -1, root, False
+    outer: list[tuple[int, Tree, bool]] = []
     shared: list[tuple[list[str], Tree]] = []
-    for depth, line in nested(text, platform):
-        key = key_of(line)
-        del path[depth:]
-        section, repeats = path[-1] if path else (root, False)
-        if (not line.indent and NOISE.match(key)) or EXIT.fullmatch(key):
-            path.append((section, repeats))
+    last_indent, last_key, below = len(text), "", root
+    for number, indent, key, body in scan(text, platform):
+        if body is not None or "  " in key or not key.isprintable():
+            key = key_of(Line(number, indent, key, body))
+        if indent > last_indent and len(outer) < MAX_DEPTH - 1:
+            outer.append((above, section, repeats))
+            if below is not section:
+                section, repeats = below, is_access_list(last_key, platform)
+            above = last_indent
+        while indent <= above:
+            above, section, repeats = outer.pop()
+        last_indent, last_key = indent, key
+        if (key[0] in "eEqQ" and EXIT.fullmatch(key)) or (not indent and NOISE.match(key)):
+            below = section
             continue
-        outermost = section is root
-        if outermost and (group := group_of(key, platform)):
-            section, repeats = root.setdefault(group, {}), True
         if key.startswith(more_vlans):
             key = _joined_vlans(key, section, meaning.trunk_vlans)
-        if outermost and (vlans := vlan_sections(key, platform)) != [key]:
+        if section is not root:
+            below = append(section, key) if repeats else section.setdefault(key, {})
+        elif group := group_of(key, platform):
+            below = append(root.setdefault(group, {}), key)
+        elif key.startswith("vlan ") and (vlans := vlan_sections(key, platform)) != [key]:
             shared.append((vlans, below := {}))
-        elif repeats or (meaning.acl_lines and key.startswith("access-list ")):
-            below = append(section, key)
+        elif meaning.acl_lines and key.startswith("access-list "):
+            below = append(root, key)
         else:
-            below = section.setdefault(key, {})
-        path.append((below, is_access_list(key, platform)))
+            below = root.setdefault(key, {})
     for vlans, below in shared:
         for vlan in vlans:
             root.setdefault(vlan, {}).update(copy(below))

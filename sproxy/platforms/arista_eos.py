@@ -44,7 +44,10 @@ PLATFORM = Platform(
     config=ConfigText(banners="eof", last_line="end", hidden=ios_like.HIDDEN),
     meaning=replace(
         ios_like.MEANING,
-        hier_config="ARISTA_EOS",
+        settings=(*ios_like.MEANING.settings, r"match ip(?:v6)? address prefix-list"),
+        negations={r"logging event link-status$": r"default \g<0>"},
+        resequence={r"(?:ip|ipv6|mac) access-list .*": " resequence"},
+        resets={**ios_like.MEANING.resets, r"(?:no )?vrf \S+$": r"ip address "},
         shows_numbers=True,
         bare_ranges=True,
         off_unless_shown=rf"shutdown(?: |$)|{ios_like.OFF_UNLESS_SHOWN}",

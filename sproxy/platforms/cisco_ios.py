@@ -53,18 +53,41 @@ PLATFORM = Platform(
     ),
     meaning=replace(
         ios_like.MEANING,
-        hier_config="CISCO_IOS",
         # FRRouting passes for IOS, and takes any number of addresses with a length.
-        settings=(ios_like.FILTERS, ios_like.ADDRESS_WITH_MASK, ios_like.SETTINGS),
+        settings=(
+            ios_like.FILTERS,
+            ios_like.ADDRESS_WITH_MASK,
+            ios_like.BANNER,
+            ios_like.ACCOUNT,
+            ios_like.SETTINGS,
+        ),
+        # Any `no username X ...` may remove the whole account.
+        defining_lines=r"(neighbor \S+(?= remote-as)|username \S+)",
+        additive_lines=(ios_like.NAME_SERVERS, ios_like.MATCHES),
+        spans=r"(line vty) (\d{1,4})(?: (\d{1,4}))?",
+        remarks_share_numbers=True,
+        numbered_sections={
+            r"access-list (\d\d?|1[3-9]\d\d)": r"ip access-list standard \1",
+            r"access-list (1\d\d|2[0-6]\d\d)": r"ip access-list extended \1",
+        },
+        resequence={r"ip access-list (?:standard|extended) (\S+)": r"ip access-list resequence \1"},
+        exclusive_lines=(
+            *ios_like.MEANING.exclusive_lines,
+            r"((?:ip|ipv6) prefix-list \S+ seq \d+) ",
+        ),
+        # An account keeps its privilege unless the line gives another.
+        overwrites={r"^(username \S+) (?=secret|password|nopassword)": r"\1 privilege 1 "},
         # After `no`, sessions would never time out, or none could start.
         defaults={
             "exec-timeout": "exec-timeout 10 0",
+            "logging console": "logging console debugging",
             "transport input": "default transport input",
             "transport output": "default transport output",
         },
         off_unless_shown=rf"shutdown(?: |$)|{ios_like.OFF_UNLESS_SHOWN}",
         stored_forms={
             r"^logging (?=[\d.]+$)": "logging host ",
+            r"^(enable (?:secret|password)) level 15\b": r"\1",
             r"^line console ": "line con ",
             r"^(snmp-server community \S+)$": r"\1 RO",
             r"^(snmp-server community \S+) ro\b": r"\1 RO",

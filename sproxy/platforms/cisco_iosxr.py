@@ -46,7 +46,19 @@ PLATFORM = Platform(
         last_line="end",
         hidden=ios_like.HIDDEN,
     ),
-    meaning=replace(ios_like.MEANING, hier_config="CISCO_XR"),
+    meaning=replace(
+        ios_like.MEANING,
+        shows_numbers=True,
+        settings=(
+            r"(ipv4 address) [\d./]+(?: [\d.]+)?$",
+            r"(route-policy|ipv[46] access-group) \S+ (in|out|ingress|egress)$",
+            r"(?:cost|remote-as|update-source|maximum-prefix|access-class (?:in|e)gress"
+            r"|soft-reconfiguration inbound|max-metric router-lsa|message-digest-key \d+"
+            r"|additional-paths selection|session protection|igp sync delay)(?= |$)",
+            *ios_like.MEANING.settings,
+        ),
+        resets={},
+    ),
     changes=Changes(discard="abort", needs_config=True),
     getters=Getters(routes=("show route",)),
 )

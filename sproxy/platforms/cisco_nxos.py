@@ -31,7 +31,23 @@ PLATFORM = Platform(
     ),
     config=ConfigText(banners="delimited", chained=r"(?:^|\s);", hidden=ios_like.HIDDEN),
     meaning=replace(
-        ios_like.MEANING, hier_config="CISCO_NXOS", shows_numbers=True, bare_ranges=True
+        ios_like.MEANING,
+        shows_numbers=True,
+        bare_ranges=True,
+        settings=(
+            *ios_like.MEANING.settings,
+            r"(?:vrf member|power redundancy-mode|cli alias name \S+|port-channel load-balance"
+            r"|hardware access-list tcam region \S+|udld port|ipv6 link-local|ospfv3 cost"
+            r"|role priority|priority(?= \d+$)|session-limit|remote-as|update-source)(?= |$)",
+        ),
+        defaults={"session-limit": "session-limit 32"},
+        negations={r"(?:ip ospf|ospfv3) passive-interface$|ip ospf bfd$": r"default \g<0>"},
+        additive_lines=(ios_like.NAME_SERVERS, ios_like.MATCHES),
+        resequence={r"((?:ip|ipv6|mac) access-list \S+)": r"resequence \1"},
+        resets={
+            **ios_like.MEANING.resets,
+            r"(?:no )?vrf member ": r"(?:ip|ipv6) (?!port |access-group )|hsrp \d",
+        },
     ),
     changes=Changes(
         enter="configure terminal",

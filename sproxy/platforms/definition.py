@@ -121,6 +121,29 @@ class ConfigText:
 
 
 @dataclass(frozen=True)
+class Additive:
+    """A kind of line whose values add up. Its negation removes only the values that it names."""
+
+    #: A pattern for the whole line. Its two groups are the start and the values.
+    pattern: str
+    separator: str = " "
+    #: What stands between the ends of a range of numbers, such as "-" or " to ".
+    span: str = ""
+
+
+@dataclass(frozen=True)
+class Named:
+    """A kind of thing that outermost lines define, and that other lines use by its name."""
+
+    #: A pattern for the lines that define one. The last group that matches is its name.
+    defined_by: str
+    #: A pattern that is found in a line that uses one, somewhere before the name.
+    used_by: str
+    #: Whether it is defined before other lines, and removed after them.
+    comes_first: bool = True
+
+
+@dataclass(frozen=True)
 class Meaning:
     """What config lines mean to each other. With the defaults, sproxy assumes nothing."""
 
@@ -178,6 +201,40 @@ class Meaning:
     sequenced_lines: str = ""
     #: Patterns for lines that the device stores in another form, each with its replacement.
     stored_forms: Mapping[str, str] = field(default_factory=dict)
+    #: Patterns for lines that have a negation of their own, each with that negation.
+    negations: Mapping[str, str] = field(default_factory=dict)
+    #: Patterns for lines that must say more to take the place of another, each with that form.
+    overwrites: Mapping[str, str] = field(default_factory=dict)
+    additive_lines: tuple[Additive, ...] = ()
+    #: A pattern for a section that covers a range. Its groups are the start and the two ends.
+    spans: str = ""
+    #: A pattern for an access list's entries, without their numbers.
+    list_entries: str = ""
+    #: Whether a remark has the sequence number of the entry after it.
+    remarks_share_numbers: bool = False
+    #: Patterns for the names of `numbered_lists`, each with the section in which to edit one.
+    numbered_sections: Mapping[str, str] = field(default_factory=dict)
+    #: Patterns for an access list's section, each with the command that renumbers the list, less
+    #: the first number and the step. A command that starts with a space is typed in the section.
+    resequence: Mapping[str, str] = field(default_factory=dict)
+    #: What lines refer to by name. A kind comes after the kinds that it uses.
+    named: tuple[Named, ...] = ()
+    #: A pattern for lines that others in their section need: added first, and removed last.
+    foundations: str = ""
+    #: Patterns for lines of which the old must go before a new one with the same groups is typed.
+    exclusive_lines: tuple[str, ...] = ()
+    #: Patterns for commands, each with a pattern for the lines of its section that it removes.
+    resets: Mapping[str, str] = field(default_factory=dict)
+    #: A pattern for commands that no undo may type, such as one that holds a masked secret.
+    never_typed: str = ""
+    #: The starts of lines that mark a `set` path, each with the command that takes the mark off.
+    marks: Mapping[str, str] = field(default_factory=dict)
+    #: A pattern that is found at the end of a `set` path which can be deleted with all below it.
+    containers: str = ""
+    #: Whether `insert ... before` moves a member of one of the `ordered_lines`.
+    inserts: bool = False
+    #: A pattern for the keywords that `insert` repeats before the other member's name.
+    insert_keywords: str = ""
     #: Accounts that the platform keeps apart from its other users.
     reserved_users: tuple[str, ...] = ()
 

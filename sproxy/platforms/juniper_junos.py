@@ -23,6 +23,19 @@ PLATFORM = Platform(
         braces=True,
         withheld="/* ACCESS-DENIED */",
     ),
-    meaning=replace(set_like.MEANING, reserved_users=("root",)),
+    meaning=replace(
+        set_like.MEANING,
+        reserved_users=("root",),
+        marks={"deactivate ": "activate ", "protect ": "unprotect "},
+        inserts=True,
+        insert_keywords=r"term|policy|rule",
+        containers=r"^set (?:interfaces|routing-instances|vlans) \S+$"
+        r"| (?:unit|family|term|filter|policy-statement|group|neighbor|area|user|security-zone"
+        r"|rule-set|rule|to-zone \S+ policy|policy-options prefix-list) \S+$",
+        stored_forms={
+            r"^(set interfaces [a-z][\w/:-]*)\.(\d+)(?= |$)": r"\1 unit \2",
+            r"( ospf3? area) (1?\d?\d|2[0-4]\d|25[0-5])(?= |$)": r"\1 0.0.0.\2",
+        },
+    ),
     changes=Changes(enter="configure exclusive", discard="rollback 0", needs_config=True),
 )

@@ -68,7 +68,7 @@ def test_random_changes_are_never_missed_and_always_roll_back(router, seed):
             ctx.call("net.load_config", text=change, save=False)
             reached = tree.parse(r.config, IOS)
             if r.config != before and diff(tree.parse(before, IOS), reached):
-                ctx.call("net.rollback")
+                ctx.call("net.rollback", save=False)
                 assert not diff(tree.parse(before, IOS), tree.parse(r.config, IOS)), change
             r.device.configure(change)
             assert not diff(reached, tree.parse(r.config, IOS)), change
@@ -130,8 +130,8 @@ TRUNK = "interface Gi1\n switchport trunk allowed vlan 1,5\n switchport trunk al
         ("hostname a", "ntp server a\nno ntp server a", []),
         ("hostname a", "no vlan 5", ["+no "]),
         ("vlan 4", "no vlan 5", []),
-        ("ip name-server 192.0.2.1 192.0.2.2", "no ip name-server 192.0.2.2", ["+no "]),
-        (SERVERS, f"no ip name-server 192.0.2.1\n{SERVERS}", ["+no "]),
+        ("ip name-server 192.0.2.1 192.0.2.2", "no ip name-server 192.0.2.2", ["-ip "]),
+        (SERVERS, f"no ip name-server 192.0.2.1\n{SERVERS}", ["-ip ", "+ip "]),
         ("boot system a\nboot system b", "no boot system a\nboot system a", ["-boo", "+boo"]),
         (NAT, "no nat (a,b) 1\nnat (a,b) 1", ["-nat", "+nat"]),
         ("ntp server a\nntp server b", "no ntp server a\nntp server a", []),
@@ -158,7 +158,7 @@ TRUNK = "interface Gi1\n switchport trunk allowed vlan 1,5\n switchport trunk al
         (
             "ip access-list standard A\n deny any",
             "ip access-list standard A\n no 10\n 10 deny any",
-            ["+ no", "+ de"],
+            ["+ no"],
         ),
         ("access-list 10 deny any", "no ip access-list standard 10", ["+no "]),
         ("ip access-list standard 10\n 10 deny any", "no access-list 10 deny any", ["+no "]),

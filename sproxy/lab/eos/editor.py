@@ -88,7 +88,8 @@ _MODES = MappingProxyType(
         "if": _INTERFACE,
         "vlan": "name / <word>\nstate / active|suspend",
         "vrf": "description|rd / <text>",
-        "acl": "<1-4294967295> / permit|deny|remark <text>\npermit|deny|remark <text>",
+        "acl": "<1-4294967295> / permit|deny|remark <text>\npermit|deny|remark <text>\n"
+        "resequence <1-4294967295> <1-4294967295>",
         "route-map": "description / <text>\nmatch|set <text>",
         "router-bgp": _BGP,
         "mgmt-api-http-cmds": "protocol http|https / [port <1-65535>]\nshutdown",
@@ -144,6 +145,11 @@ class Editor:
             self._remove(section, key[1:], match.target.rank)
         elif key in _ON_BY_DEFAULT:
             section.remove(key) if key[0] == "lldp" else section.children.pop(key, None)
+        elif words[0] == "resequence":
+            entries, section.children = list(section), {}
+            for at, entry in enumerate(entries):
+                number = int(words[1]) + at * int(words[2])
+                section.put((str(number),), f"{number} {entry.line.partition(' ')[2]}", (number,))
         elif section is not root and self.mode == "acl":
             if not words[0].isdecimal():
                 last = max((node.rank[0] for node in section), default=0)
@@ -183,6 +189,10 @@ class Editor:
             section.put(key, f"no {' '.join(key)}", (rank,))
         elif key[0] == "interface" and key[1] in self._ports:
             section.children[key].children.clear()
+        elif self.mode == "acl" and key[0] in ("permit", "deny", "remark"):
+            for entry in section:
+                if entry.line.partition(" ")[2] == " ".join(key):
+                    section.remove((str(entry.rank[0]),))
         else:
             section.remove(key)
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
-from sproxy.lab.ios import forms, syntax
+from sproxy.lab.ios import forms, lists, syntax
 from sproxy.lab.ios.grammar import Match, Refusal
 from sproxy.lab.tree import Key, Node
 
 MAX_BANNER = 65536
-_SEQUENCE_STEP = 10
 
 
 class Editor:
@@ -90,8 +89,22 @@ class Editor:
         section = self._root()
         for _, key in path:  # another session may have removed the section
             section = section.children.get(key) or Node()
-        if section.ordered:
-            _change_access_list(section, match)
+        adding = match.target.action == "set"
+        words = match.words if adding else match.words[1:]
+        if path and path[-1][0].endswith("nacl"):
+            acl = self._access_list(path[-1][1])
+            acl.add(words) if adding else acl.remove(words)
+        elif words[:3] == ["ip", "access-list", "resequence"]:
+            self._resequence(words[3], int(words[4]), int(words[5]))
+        elif words[:2] == ["ip", "access-list"] and words[3].isdecimal():
+            if adding:  # a numbered list can be edited as a named one, and prints as it did
+                path.append((match.target.opens, ("access-list", words[3])))
+            else:
+                section.remove(("access-list", words[3]))
+        elif adding and words[0] == "access-list":
+            self._access_list(("access-list", words[1])).add(words[2:])
+        elif lists.change_values(section, words, (match.target.rank,), adding):
+            pass
         elif match.target.action != "set":
             self._remove(section, match)
         elif match.words[0] == "banner":
@@ -112,6 +125,17 @@ class Editor:
                 node.ordered = match.target.opens.endswith("nacl")
                 path.append((match.target.opens, key))
         return ""
+
+    def _access_list(self, key: Key) -> lists.AccessList:
+        if key[0] != "access-list":
+            return lists.AccessList(self._root().children.get(key) or Node())
+        rank = syntax.grammar("config").match("access-list 1 permit any").target.rank
+        return lists.AccessList(self._root(), key, (rank, int(key[1])))
+
+    def _resequence(self, name: str, first: int, step: int) -> None:
+        keys: list[Key] = [("ip", "access-list", kind, name) for kind in ("standard", "extended")]
+        for key in [("access-list", name)] if name.isdecimal() else keys:
+            self._access_list(key).resequence(first, step)
 
     def _remove(self, section: Node, match: Match[syntax.Rule]) -> None:
         key = forms.key_of(match.key[1:])
@@ -142,18 +166,3 @@ class Editor:
             self._root().put(match.key, self.applied, forms.rank_of(match))
         else:
             self._banner = (match, delimiter, text + more)
-
-
-def _change_access_list(section: Node, match: Match[syntax.Rule]) -> None:
-    """Entries print without their sequence numbers, in the order of them."""
-    words = match.words if match.target.action == "set" else match.words[1:]
-    number = int(words[0]) if words[0].isdecimal() else None
-    text = " ".join(" ".join(words if number is None else words[1:]).split())
-    entries = {node.rank[0]: key for key, node in section.children.items() if node.rank[1]}
-    if match.target.action != "set":
-        section.children.pop((text,) if number is None else entries.get(number, ()), None)
-    elif (text,) not in section.children:
-        if number in entries:
-            raise Refusal("% Duplicate sequence number")
-        number = number or max(entries, default=0) + _SEQUENCE_STEP
-        section.put((text,), text, (number, not text.startswith("remark")))

@@ -87,7 +87,7 @@ def rank_of(match: Match[Rule]) -> tuple[int, ...]:
     rank, words = match.target.rank, match.words
     if words[0] == "interface":
         return (rank, ord(words[1][0]), *map(int, re.findall(r"\d+", words[1])))
-    if words[0] in ("vlan", "access-list"):
+    if words[0] == "vlan":
         return (rank, int(words[1]))
     if words[0] == "neighbor":  # peer groups first, then addresses, each with all its lines
         parts = words[1].split(".")
@@ -107,7 +107,8 @@ def _account(words: list[str], before: str) -> str:
     *start, last = words
     typed = re.fullmatch(r"([05789]) (.+)", last)
     has_password = start[-1] in ("secret", "password")
-    if start[-1] == "secret" and (not typed or typed[1] == "0"):
+    is_secret = start[-1] == "secret" or start[:3] == ["enable", "secret", "level"]
+    if is_secret and (not typed or typed[1] == "0"):
         digest = hashlib.sha256((typed[2] if typed else last).encode(errors="surrogateescape"))
         last = f"5 $1$lab0${digest.hexdigest()[:22]}"  # only the shape of a type 5 hash
     elif start[-1] == "password" and start[0] == "username" and not typed:
@@ -118,7 +119,7 @@ def _account(words: list[str], before: str) -> str:
             words[1] += old[1] or ""
         if not has_password and last != "nopassword":
             words[-1] += old[2]
-    return " ".join(words)
+    return re.sub(r"^(username \S+) privilege 1(?= |$)", r"\1", " ".join(words))
 
 
 def _vlan_set(text: str) -> set[int]:

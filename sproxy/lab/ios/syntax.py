@@ -23,7 +23,7 @@ boot-start-marker|boot-end-marker
 boot system <text>
 vrf definition <word> > vrf
 logging buffered|console|monitor / [<text>]
-enable secret|password / <text>
+enable secret|password level <1-15> / <text>; enable secret|password / <text>
 aaa new-model
 aaa authentication|authorization|accounting <word> <word> / <text>
 aaa session-id / <word>
@@ -62,6 +62,7 @@ ip ssh version|time-out|authentication-retries|source-interface / <word>
 ip scp server enable
 ip access-list standard <word> > std-nacl
 ip access-list extended <word> > ext-nacl
+ip access-list resequence <word> <1-2147483647> <1-2147483647>
 ip prefix-list <word> seq <1-4294967294> / permit|deny <word> [ge <0-32>] [le <0-32>]
 ip prefix-list <word> permit|deny <word> [ge <0-32>] [le <0-32>]
 no ip prefix-list <word>

@@ -1,0 +1,90 @@
+"""Lines that a device joins or splits as it likes, brought into one form to be compared."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+
+from sproxy.configtree.tree import Tree
+from sproxy.platforms.definition import Platform, compiled
+
+
+def values(text: str, platform: Platform) -> tuple[str, list[str]] | None:
+    """For a line whose values add up: its start, and one line for each value."""
+    for kind in platform.meaning.additive_lines:
+        if found := compiled(kind.pattern).fullmatch(text):
+            start, listed = found[1], found[2]
+            if kind.span:
+                span = rf"(?<!\d)(\d{{1,4}}){re.escape(kind.span)}(\d{{1,4}})(?!\d)"
+                for low, high in re.findall(span, listed):
+                    each = kind.separator.join(map(str, range(int(low), int(high) + 1)))
+                    listed = re.sub(span, each or low, listed, count=1)
+            return start, [f"{start} {value}" for value in listed.split(kind.separator)]
+    return None
+
+
+def singly(section: Tree, platform: Platform) -> Tree:
+    """The section with one value on each line whose values add up."""
+    split: Tree = {}
+    for key, below in section.items():
+        found = None if below else values(key, platform)
+        split.update(dict.fromkeys(found[1] if found else [key], below))
+    return split
+
+
+def span(text: str, platform: Platform) -> tuple[str, range] | None:
+    """For a section such as `line vty 0 4`: its start, and the numbers that it covers."""
+    found = compiled(platform.meaning.spans).fullmatch(text)
+    if found is None or int(found[3] or found[2]) < int(found[2]):
+        return None
+    return found[1], range(int(found[2]), int(found[3] or found[2]) + 1)
+
+
+def parts(text: str, others: Iterable[str], platform: Platform) -> list[str]:
+    """A span, cut wherever one of the other spans starts or ends."""
+    own = span(text, platform)
+    if own is None:
+        return [text]
+    start, numbers = own
+    cuts = {numbers.start, numbers.stop}
+    for other in filter(None, (span(each, platform) for each in others)):
+        if other[0] == start:
+            cuts.update(cut for cut in (other[1].start, other[1].stop) if cut in numbers)
+    if len(cuts) == 2:
+        return [text]
+    return [
+        f"{start} {low}" if low == stop - 1 else f"{start} {low} {stop - 1}"
+        for low, stop in pairwise(sorted(cuts))
+    ]
+
+
+def spans(keys: Iterable[str], platform: Platform) -> list[str]:
+    return list(filter(compiled(platform.meaning.spans).fullmatch, keys))
+
+
+def cut(section: Tree, others: list[str], platform: Platform) -> Tree:
+    result: Tree = {}
+    for key, below in section.items():
+        for part in parts(key, others, platform):
+            result[part] = result[part] | below if part in result else below
+    return result
+
+
+def joins(keys: list[str], platform: Platform) -> bool:
+    """Whether any of these lines is of a kind that a device joins or splits."""
+    return bool(keys) and (
+        any(values(key, platform) for key in keys) or bool(spans(keys, platform))
+    )
+
+
+def comparable(sections: Iterable[Tree], platform: Platform) -> list[Tree]:
+    """Versions of one section, in which the same setting has the same key."""
+    versions = list(sections)
+    differing = {key for other in versions[1:] for key in versions[0].keys() ^ other.keys()}
+    if platform.meaning.additive_lines and any(values(key, platform) for key in differing):
+        versions = [singly(each, platform) for each in versions]
+    if spans(differing, platform):
+        found = [key for each in versions for key in spans(each, platform)]
+        versions = [cut(each, found, platform) for each in versions]
+    return versions
