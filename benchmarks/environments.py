@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
 PACKAGES = {
-    "rivals": ["nornir", "nornir_napalm", "scrapli[asyncssh]<2026.10"],
+    "rivals": ["hier_config", "nornir", "nornir_napalm", "scrapli[asyncssh]<2026.10"],
     "salt": ["salt-sproxy==2023.8.0", "salt==3007.*", "napalm", "setuptools<81"],
 }
 

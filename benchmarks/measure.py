@@ -85,3 +85,15 @@ def arp_tables(output):
             rows = [(entry["ip"], entry["mac"]) for entry in entries]
         tables[name] = sorted((ip, re.sub("[.:]", "", mac).lower()) for ip, mac in rows)
     return tables
+
+
+def report(title, timings, base):
+    """Print a table. Returns each median as a multiple of the median of `base`."""
+    print(f"| {title} | Median | Against {base} | CPU | Peak memory |\n|---|---|---|---|---|")
+    ratios = {name: timing.seconds / timings[base].seconds for name, timing in timings.items()}
+    for name, timing in timings.items():
+        memory = f"{timing.megabytes:.0f} MB" if timing.megabytes else "too brief"
+        cells = f"{timing.seconds:.2f} s", f"{ratios[name]:.2f}", f"{timing.cpu:.2f} s", memory
+        print(f"| {name} | {' | '.join(cells)} |")
+    print(flush=True)
+    return ratios

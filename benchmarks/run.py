@@ -10,10 +10,11 @@ from pathlib import Path
 
 import yaml
 
+from benchmarks import changes
 from benchmarks.chart import draw
 from benchmarks.distributed import celery
 from benchmarks.environments import BIN, ROOT, compile_sproxy, programs
-from benchmarks.measure import arp_tables, medians, once
+from benchmarks.measure import arp_tables, medians, once, report
 from benchmarks.resident import megabytes_by_jobs, server
 from sproxy.lab.process import lab_folder
 
@@ -63,18 +64,6 @@ def salt_sproxy(folder):
     for name in ("master", "proxy"):
         (salt / name).write_text(json.dumps(master))
     return [programs("salt") / "salt-sproxy", "-c", salt, "*", "net.arp", "--out=json", "--static"]
-
-
-def report(title, timings, base):
-    """Print a table. Returns each median as a multiple of the median of `base`."""
-    print(f"| {title} | Median | Against {base} | CPU | Peak memory |\n|---|---|---|---|---|")
-    ratios = {name: timing.seconds / timings[base].seconds for name, timing in timings.items()}
-    for name, timing in timings.items():
-        memory = f"{timing.megabytes:.0f} MB" if timing.megabytes else "too brief"
-        cells = f"{timing.seconds:.2f} s", f"{ratios[name]:.2f}", f"{timing.cpu:.2f} s", memory
-        print(f"| {name} | {' | '.join(cells)} |")
-    print(flush=True)
-    return ratios
 
 
 def agree(timings, count):
@@ -203,7 +192,18 @@ def resident(runs):
 
 SUITES = {
     suite.__name__: suite
-    for suite in (few, fleet, scale, history, preview, reply, warm, resident, celery)
+    for suite in (
+        few,
+        fleet,
+        scale,
+        history,
+        preview,
+        reply,
+        warm,
+        resident,
+        celery,
+        *changes.SUITES,
+    )
 }
 
 
@@ -216,7 +216,10 @@ def main():
         parser.error(f"no such suite: {', '.join(unknown)}")
     compile_sproxy()
     with tempfile.TemporaryDirectory() as home:
-        for name, users in {"rivals": {"few", "fleet", "warm"}, "salt": {"few"}}.items():
+        for name, users in {
+            "rivals": {"few", "fleet", "warm", "typing", "drift"},
+            "salt": {"few"},
+        }.items():
             if users & set(options.suites or SUITES):
                 programs(name)
         os.environ["HOME"] = home  # no SSH config, keys or caches of the user's
