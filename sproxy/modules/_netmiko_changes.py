@@ -35,6 +35,7 @@ def send_config(
     """
     from sproxy.changes import engine, sources
     from sproxy.changes.backends.cli import Unreadable
+    from sproxy.changes.vetting import vet
 
     if (config_file is None) == (config_commands is None):
         raise UsageError("give either config_file or config_commands")
@@ -51,7 +52,7 @@ def send_config(
             if backend.commits and not commit:
                 raise DeviceError("on this platform nothing would last; add commit=true") from None
             ctx.notice(f"{ctx.name}: there is no diff and no undo: {exc}")
-            return _send_blind(ctx, text, commit and backend.commits, save)
+            return _send_blind(ctx, vet(ctx, text), commit and backend.commits, save)
     commit = commit or not backend.commits
     options = ChangeOptions(test=test, commit=commit, save=save, revert_in=revert_in, verify=verify)
     done = change_envelope(ctx, engine.apply(ctx, [text], options, backend))
