@@ -3,11 +3,17 @@
 from dataclasses import replace
 
 from sproxy.platforms import ios_like
-from sproxy.platforms.definition import ConfigText, Names, Platform
+from sproxy.platforms.definition import ConfigText, Getters, Names, Platform
 
 PLATFORM = Platform(
     "aruba_aoscx",
-    names=Names(device_types="aruba_aoscx", aliases=("aoscx",), version_line="(?:ArubaOS|AOS)-CX$"),
+    names=Names(
+        device_types="aruba_aoscx",
+        napalm=("aoscx",),
+        aliases=("aoscx",),
+        version_line="(?:ArubaOS|AOS)-CX$",
+    ),
     config=ConfigText(banners="delimited"),
     meaning=replace(ios_like.MEANING, hier_config="ARUBA_AOSCX"),
+    getters=Getters(tables="sproxy.platforms.tables.aruba_aoscx"),
 )

@@ -3,12 +3,15 @@
 from dataclasses import replace
 
 from sproxy.platforms import ios_like
-from sproxy.platforms.definition import ConfigText, Names, Platform, Terminal
+from sproxy.platforms.definition import ConfigText, Getters, Names, Platform, Terminal
 
 PLATFORM = Platform(
     "cisco_asa",
     names=Names(
-        device_types="cisco_asa", aliases=("asa",), version_line="Cisco Adaptive Security Appliance"
+        device_types="cisco_asa",
+        napalm=("asa",),
+        aliases=("asa",),
+        version_line="Cisco Adaptive Security Appliance",
     ),
     terminal=Terminal(has_section_filter=True),
     config=ConfigText(last_line=": end", open_startup="Cryptochecksum:", hidden=ios_like.HIDDEN),
@@ -27,4 +30,5 @@ PLATFORM = Platform(
         ordered_lines=rf"{ios_like.MEANING.ordered_lines}|banner\ \S+",
         defining_lines=r"(neighbor \S+(?= remote-as)|banner \S+)",
     ),
+    getters=Getters(tables="sproxy.platforms.tables.cisco_asa"),
 )

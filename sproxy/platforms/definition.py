@@ -11,7 +11,10 @@ import functools
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from sproxy.platforms.tables import Tables
 
 #: A VRF, a prefix, the protocol, and the address and interface of one next hop.
 Route = tuple[str, str, str, str | None, str | None]
@@ -267,6 +270,8 @@ class Getters:
     routes_from_json: Callable[[Any], Iterable[Route]] | None = None
     #: Whether NTP servers and peers are read from the config, as the getters confuse the two.
     ntp_from_config: bool = False
+    #: The tables that stand in for a NAPALM driver, or the module whose `TABLES` they are.
+    tables: Tables | str | None = None
 
 
 @dataclass(frozen=True, eq=False)

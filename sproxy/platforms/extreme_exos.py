@@ -1,5 +1,9 @@
 """Extreme EXOS."""
 
-from sproxy.platforms.definition import Names, Platform
+from sproxy.platforms.definition import Getters, Names, Platform
 
-PLATFORM = Platform("extreme_exos", Names(device_types="extreme_exos", aliases=("exos",)))
+PLATFORM = Platform(
+    "extreme_exos",
+    Names(device_types="extreme_exos", napalm=("exos",), aliases=("exos",)),
+    getters=Getters(tables="sproxy.platforms.tables.extreme_exos"),
+)

@@ -1,7 +1,9 @@
 """Fortinet FortiOS."""
 
-from sproxy.platforms.definition import Names, Platform
+from sproxy.platforms.definition import Getters, Names, Platform
 
 PLATFORM = Platform(
-    "fortinet", Names(device_types="fortinet", aliases=("fortios", "fortinet_fortios"))
+    "fortinet",
+    Names(device_types="fortinet", napalm=("fortios",), aliases=("fortios", "fortinet_fortios")),
+    getters=Getters(tables="sproxy.platforms.tables.fortinet"),
 )

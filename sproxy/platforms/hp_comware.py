@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sproxy.platforms import ios_like
-from sproxy.platforms.definition import Changes, ConfigText, Names, Platform, Terminal
+from sproxy.platforms.definition import Changes, ConfigText, Getters, Names, Platform, Terminal
 
 PLATFORM = Platform(
     "hp_comware",
@@ -16,4 +16,5 @@ PLATFORM = Platform(
     ),
     meaning=replace(ios_like.MEANING, negation="undo ", hier_config="HP_COMWARE5"),
     changes=Changes(up="quit"),
+    getters=Getters(tables="sproxy.platforms.tables.hp_comware"),
 )

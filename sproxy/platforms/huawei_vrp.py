@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sproxy.platforms import ios_like
-from sproxy.platforms.definition import Changes, ConfigText, Names, Platform, Terminal
+from sproxy.platforms.definition import Changes, ConfigText, Getters, Names, Platform, Terminal
 
 PLATFORM = Platform(
     "huawei_vrp",
@@ -14,4 +14,5 @@ PLATFORM = Platform(
     ),
     meaning=replace(ios_like.MEANING, negation="undo ", hier_config="HUAWEI_VRP"),
     changes=Changes(up="quit"),
+    getters=Getters(tables="sproxy.platforms.tables.huawei_vrp"),
 )

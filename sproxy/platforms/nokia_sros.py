@@ -1,5 +1,9 @@
 """Nokia SR OS."""
 
-from sproxy.platforms.definition import Names, Platform
+from sproxy.platforms.definition import Getters, Names, Platform
 
-PLATFORM = Platform("nokia_sros", Names(device_types="nokia_sros", aliases=("sros",)))
+PLATFORM = Platform(
+    "nokia_sros",
+    Names(device_types="nokia_sros|alcatel_sros", napalm=("sros",), aliases=("sros",)),
+    getters=Getters(tables="sproxy.platforms.tables.nokia_sros"),
+)

@@ -1,0 +1,22 @@
+from sproxy.platforms.tables import Table, Tables, has, minutes
+
+TABLES = Tables(
+    "Aruba",
+    "aruba_os",
+    arp=Table(
+        "show arp",
+        {"interface": "interface", "mac": "mac_address", "ip": "ip_address", "age": minutes("age")},
+    ),
+    interfaces=(
+        Table(
+            "show ip interface brief",
+            {
+                "interface": "interface",
+                "is_up": has("protocol", "^up"),
+                "is_enabled": has("admin", "^up"),
+            },
+        ),
+    ),
+    facts=(Table("show version", {"os_version": "image_version"}),),
+    name_in_prompt=r"^\(?([\w.-]+)",
+)

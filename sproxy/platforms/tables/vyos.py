@@ -1,0 +1,19 @@
+from sproxy.platforms.tables import Table, Tables, has, lacks
+
+TABLES = Tables(
+    "VyOS",
+    "vyatta_vyos",
+    arp=Table("show arp", {"interface": "interface", "mac": "mac_address", "ip": "ip_address"}),
+    interfaces=(
+        Table(
+            "show interfaces",
+            {
+                "interface": "interface",
+                "is_up": has("status", "u/u"),
+                "is_enabled": lacks("status", "^A"),
+                "description": "description",
+            },
+            starts=r"\S+ .* [uAD]/[uD]",
+        ),
+    ),
+)
