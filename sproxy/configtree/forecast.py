@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sproxy.configtree import names, rules
-from sproxy.configtree.access_lists import numbered
 from sproxy.configtree.diff import Diff, between
 from sproxy.configtree.editor import is_outermost
 from sproxy.configtree.effects import Effect, Typed
-from sproxy.configtree.list_edits import Numbers, gist, in_place
 from sproxy.configtree.parser import Line
 from sproxy.configtree.predict import Prediction
+from sproxy.configtree.retyping import with_lists_in_place
 from sproxy.configtree.scope import topic
 from sproxy.configtree.text import EXIT
 from sproxy.configtree.tree import Tree, shown
@@ -37,7 +36,7 @@ def forecast(before: Tree, pieces: Sequence[Sequence[Line]], platform: Platform)
         earlier = prediction.tree
         typed = prediction.type(lines)
         if platform.meaning != Meaning():
-            edited = _with_lists_in_place(typed, earlier, prediction.tree, platform)
+            edited = with_lists_in_place(typed, earlier, prediction.tree, platform)
             if edited is not None:
                 prediction = Prediction(earlier, platform)
                 typed = prediction.type(edited)
@@ -46,68 +45,6 @@ def forecast(before: Tree, pieces: Sequence[Sequence[Line]], platform: Platform)
         commands.append(tuple(lines))
     diff = shares[0] if len(shares) == 1 else between(before, prediction.tree, platform)
     return Forecast(prediction.tree, diff, tuple(shares), tuple(commands))
-
-
-def _with_lists_in_place(
-    typed: list[Typed], before: Tree, after: Tree, platform: Platform
-) -> list[Line] | None:
-    """The lines, with edits in place of each list that they delete and type anew. None if none."""
-    by_list: dict[str, list[int]] = {}
-    for at, each in enumerate(typed):
-        key = each.access_list
-        if key is None and each.leaves and EXIT.fullmatch(each.line.text):
-            key = typed[each.leaves[0]].access_list
-        if key in before and key in after:
-            by_list.setdefault(key, []).append(at)
-    replacements: dict[int, list[Line]] = {}
-    for key, positions in by_list.items():
-        rows = [typed[at] for at in positions]
-        if any(not row.path and row.effect is Effect.REMOVED for row in rows):
-            lines = _edits(key, rows, before[key], after[key], platform)
-            if lines is not None:
-                replacements.update({at: [] for at in positions})
-                opening = next(at for at in positions if typed[at].effect is not Effect.REMOVED)
-                replacements[opening] = lines
-    if not replacements:
-        return None
-    return [line for at, each in enumerate(typed) for line in replacements.get(at, [each.line])]
-
-
-def _edits(
-    key: str, rows: list[Typed], old: Tree, new: Tree, platform: Platform
-) -> list[Line] | None:
-    start = f"{shown(key)} "
-    is_entry = compiled(platform.meaning.list_entries).match
-    sources: dict[str, int] = {}
-    has_numbers = False
-    for row in rows:
-        if row.effect is Effect.UNKNOWN:
-            return None
-        if row.access_list and (row.path or row.key.startswith(start)):
-            number, text = numbered(row.key.removeprefix(start))
-            if not is_entry(text) and row.key not in old:
-                return None  # it may be a short form, or a line that is not the list's at all
-            sources.setdefault(text, row.line.number)
-            has_numbers = has_numbers or number is not None
-    first = rows[0].line
-    for with_remarks in (False, True):
-        numbers: Numbers = "exact" if has_numbers else "free"
-        commands = in_place(key, old, new, platform, numbers, gist, with_remarks=with_remarks)
-        if commands is None:
-            return None
-        lines = []
-        for depth, text in commands:
-            source = sources.get(numbered(text.removeprefix(start))[1], first.number)
-            lines.append(Line(source, first.indent + depth, text))
-        played = Prediction({key: old}, platform)
-        played.type(lines)
-        if _texts(played.tree.get(key, {})) == _texts(new):
-            return lines
-    return None
-
-
-def _texts(acl: Tree) -> list[str]:
-    return [numbered(shown(entry))[1] for entry in acl]
 
 
 class _Doubts:

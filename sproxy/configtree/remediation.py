@@ -163,8 +163,9 @@ class _Section:
         elif path and rules.reset_by(command, platform):
             phase = _RESET
         found = [Step(path, (key,), [(0, command)])]
-        if self._again and below and not key.startswith(GROUP):  # it may not be removable
-            found[:0] = _Section(below, {}, (*path, key), platform, True).steps()
+        may_stay = self._again or compiled(self._meaning.fixed_sections).match(key)
+        if may_stay and below and not key.startswith(GROUP):
+            found[:0] = _Section(below, {}, (*path, key), platform, self._again).steps()
         self._plan(phase, key, found)
 
     def _add(self, key: str, first: list[str]) -> None:

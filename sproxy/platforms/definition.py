@@ -222,6 +222,8 @@ class Meaning:
     resequence: Mapping[str, str] = field(default_factory=dict)
     #: What lines refer to by name. A kind comes after the kinds that it uses.
     named: tuple[Named, ...] = ()
+    #: A pattern for sections that the device may refuse to remove, and that are emptied first.
+    fixed_sections: str = ""
     #: A pattern for lines that others in their section need: added first, and removed last.
     foundations: str = ""
     #: Patterns for lines of which the old must go before a new one with the same groups is typed.

@@ -70,6 +70,13 @@ def shown(lines):
             "no ip access-list extended A\ninterface Gi1\n no ip access-group A in",
             "interface Gi1\n no ip access-group A in\nno ip access-list extended A",
         ),
+        (
+            "ip prefix-list P seq 5 permit 192.0.2.0/25\nip prefix-list P seq 10 deny 192.0.2.0/24",
+            "no ip prefix-list P\nip prefix-list P permit 192.0.2.0/25\n"
+            "ip prefix-list P seq 20 permit 203.0.113.0/24",
+            "ip prefix-list P seq 20 permit 203.0.113.0/24\n"
+            "no ip prefix-list P seq 10 deny 192.0.2.0/24",
+        ),
         # The device would ignore the same rule in another spelling, and then lose it.
         (
             ACL,
