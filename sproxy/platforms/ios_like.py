@@ -146,7 +146,8 @@ MEANING = Meaning(
     ),
     list_entries=r"(?:permit|deny|remark|evaluate|dynamic) ",
     named=NAMED,
-    fixed_sections=r"interface (?!(?i:loopback|vlan|port-channel|tunnel))[^.]+$|line |control-plane",
+    fixed_sections=r"interface (?!(?i:loopback|vlan|port-channel|tunnel))[^.]+$"
+    r"|line |control-plane",
     foundations=r"ip address (?!.*secondary)|neighbor \S+ (?:remote-as |peer.group$)|feature "
     r"|encapsulation |aaa new-model|(?:ip|ipv6) (?:unicast-)?routing$",
     exclusive_lines=(
