@@ -66,13 +66,17 @@ def _check_nothing_to_do(
     """Leaving a device alone is a success only if the request made sense."""
 
     def summary() -> tuple[dict[str, str], bool]:
-        entries = journal.store.of_job(job)
+        targets = {*ctx.targets, ctx.name}
+        entries = [entry for entry in journal.store.of_job(job) if entry.device in targets]
         done = (e.state is State.ROLLED_BACK and e.rolled_back_by != ctx.jid for e in entries)
         return {entry.device: entry.address for entry in entries}, all(done)
 
     addresses, was_rolled_back = ctx.link.loop.once(("job in the journal", job), summary)
     if not addresses:
-        raise Refused(f"the journal has no change of job {job}; `sproxyctl jobs list` lists jobs")
+        raise Refused(
+            f"the journal has no change of job {job} on the targeted devices; "
+            "`sproxyctl jobs list` lists jobs"
+        )
     if ctx.name in addresses and not ours:
         raise Refused(
             f"job {job} changed {ctx.name} at {addresses[ctx.name]}, and it is now at "

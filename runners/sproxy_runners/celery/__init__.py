@@ -14,6 +14,8 @@ from sproxy.jobs.rollout import Schedule
 from sproxy_runners.celery.options import DEFAULT_QUEUE, broker_address, queue_name, read_options
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from sproxy.context import Context
     from sproxy.jobs.plan import Plan
     from sproxy_runners.celery.dispatch import Dispatch
@@ -32,6 +34,7 @@ def run(ctx: Context, plan: Plan) -> Iterator[Result]:
     from sproxy_runners.celery.broker import Broker
     from sproxy_runners.celery.broker_client import BrokerClient
     from sproxy_runners.celery.dispatch import Dispatch
+    from sproxy_runners.celery.journal_server import JournalServer
 
     options = read_options(ctx)
     broker = Broker(broker_address(ctx, options), f"{plan.jid}-")
@@ -46,7 +49,9 @@ def run(ctx: Context, plan: Plan) -> Iterator[Result]:
 
     def results() -> Iterator[Result]:
         queues = sorted({route for route in routes.values() if isinstance(route, str)})
-        client = BrokerClient(broker, described, queues)
+        # Only now is the job's id final.
+        job = described | {"jid": plan.jid, "targets": list(ctx.targets)}
+        client = BrokerClient(broker, job, queues, JournalServer(ctx))
         dispatch = Dispatch(ctx, options, client, plan.call.function.trait("read_only"))
         try:
             yield from _follow(ctx, plan, schedule, dispatch, routes)
@@ -59,6 +64,24 @@ def run(ctx: Context, plan: Plan) -> Iterator[Result]:
                 dispatch.close()
 
     return results()
+
+
+def worker_holds(folder: Path, address: str) -> bool:
+    """Whether a worker of a config folder's broker has the device at this address."""
+    require_libraries()
+    from sproxy.jobs.client import Client
+    from sproxy_runners.celery.broker import FAULTS, Broker
+    from sproxy_runners.celery.device_locks import DeviceLocks
+
+    with Client(folder) as client:
+        ctx = client.context()
+        broker = Broker(broker_address(ctx, read_options(ctx)), "")
+    try:
+        return DeviceLocks(broker).is_held_elsewhere(address)
+    except FAULTS as error:
+        raise SproxyError(broker.explain(error)) from None
+    finally:
+        broker.close()
 
 
 def _follow(

@@ -1,6 +1,6 @@
 """What callers and workers keep in Redis. Any of it may vanish or come back at any moment.
 
-All but the addresses and the workers' queues and capacities is encrypted.
+All but the addresses, the workers' queues and capacities, and the locks is encrypted.
 """
 
 from __future__ import annotations
@@ -35,11 +35,11 @@ CLAIM_WAIT = 4
 #: No less than CLAIM_WAIT, so that nothing starts after it was given up.
 GRACE = 4
 _KEEP = 600
-_PREFIX = f"sproxy{FORMAT}"
+PREFIX = f"sproxy{FORMAT}"
 
 
 def celery_queue(queue: str) -> str:
-    return f"{_PREFIX}.{queue}"
+    return f"{PREFIX}.{queue}"
 
 
 def url_of(address: Address) -> str:
@@ -67,7 +67,7 @@ class Broker:
         #: The address of this job or worker, which starts with `prefix`.
         self.me = self._identity.address
         self._kombu: Any = None
-        self._redis: Any = redis.Redis(
+        self.redis: Any = redis.Redis(
             address.host,
             address.port,
             address.db,
@@ -88,7 +88,7 @@ class Broker:
 
     def require(self) -> None:
         try:
-            self._redis.ping()
+            self.redis.ping()
         except FAULTS as error:
             raise SproxyError(f"{self.explain(error)}; check `celery: broker`") from None
 
@@ -101,12 +101,12 @@ class Broker:
         self._post(self.me, "")
 
     def _post(self, to: str, letter: str) -> None:
-        inbox = f"{_PREFIX}:inbox:{to}"
-        self._redis.pipeline(transaction=False).rpush(inbox, letter).expire(inbox, _KEEP).execute()
+        inbox = f"{PREFIX}:inbox:{to}"
+        self.redis.pipeline(transaction=False).rpush(inbox, letter).expire(inbox, _KEEP).execute()
 
     def receive(self) -> list[Any]:
         """The next message, as `[kind, sender, *details]`, if one comes within a moment."""
-        found = self._redis.blpop([f"{_PREFIX}:inbox:{self.me}"], 0.25)
+        found = self.redis.blpop([f"{PREFIX}:inbox:{self.me}"], 0.25)
         if not (found and found[1]):
             return []
         try:
@@ -121,9 +121,9 @@ class Broker:
 
         Workers touch a chunk only while these live, which is seconds beyond their caller.
         """
-        key = f"{_PREFIX}:job:{self.me}"
-        kept = {name.decode() for name in self._redis.hkeys(key)}
-        pipe = self._redis.pipeline().hset(key, "alive", "")
+        key = f"{PREFIX}:job:{self.me}"
+        kept = {name.decode() for name in self.redis.hkeys(key)}
+        pipe = self.redis.pipeline().hset(key, "alive", "")
         for worker in workers:
             for part, data in parts.items():
                 if f"{part}:{worker}" not in kept:
@@ -132,39 +132,42 @@ class Broker:
 
     def job_part(self, job: str, part: str) -> Any:
         """None if the job has ended, or has not yet seen this worker. May raise ValueError."""
-        letter = self._redis.hget(f"{_PREFIX}:job:{job}", f"{part}:{self.me}")
+        letter = self.redis.hget(f"{PREFIX}:job:{job}", f"{part}:{self.me}")
         if not letter:
             return None
         sender, data = self._identity.read(letter)
         return data if sender == job else None
 
     def has_job(self, job: str) -> bool:
-        return bool(self._redis.exists(f"{_PREFIX}:job:{job}"))
+        return bool(self.redis.exists(f"{PREFIX}:job:{job}"))
 
     def end_job(self, job: str) -> None:
-        self._redis.delete(f"{_PREFIX}:job:{job}", f"{_PREFIX}:inbox:{job}")
+        self.redis.delete(f"{PREFIX}:job:{job}", f"{PREFIX}:inbox:{job}")
 
     def announce(self, worker: str, queues: Iterable[str], capacity: int) -> None:
-        pipe = self._redis.pipeline(transaction=False)
+        pipe = self.redis.pipeline(transaction=False)
         about = encode({"queues": list(queues), "capacity": capacity})
-        pipe.set(f"{_PREFIX}:worker:{worker}", about, ex=ALIVE)
-        pipe.sadd(f"{_PREFIX}:workers", worker).expire(f"{_PREFIX}:workers", _KEEP)
+        pipe.set(f"{PREFIX}:worker:{worker}", about, ex=ALIVE)
+        pipe.sadd(f"{PREFIX}:workers", worker).expire(f"{PREFIX}:workers", _KEEP)
         pipe.execute()
 
+    def has_worker(self, worker: str) -> bool:
+        return bool(self.redis.exists(f"{PREFIX}:worker:{worker}"))
+
     def retire(self, worker: str) -> None:
-        self._redis.delete(f"{_PREFIX}:worker:{worker}", f"{_PREFIX}:inbox:{worker}")
+        self.redis.delete(f"{PREFIX}:worker:{worker}", f"{PREFIX}:inbox:{worker}")
 
     def workers(self) -> dict[str, dict[str, Any]]:
         """The `queues` and `capacity` of each living worker."""
-        names = [name.decode() for name in self._redis.smembers(f"{_PREFIX}:workers")]
-        texts = self._redis.mget([f"{_PREFIX}:worker:{name}" for name in names]) if names else []
+        names = [name.decode() for name in self.redis.smembers(f"{PREFIX}:workers")]
+        texts = self.redis.mget([f"{PREFIX}:worker:{name}" for name in names]) if names else []
         found = {name: decode(text) for name, text in zip(names, texts, strict=True) if text}
         if gone := set(names) - found.keys():
-            self._redis.srem(f"{_PREFIX}:workers", *gone)
+            self.redis.srem(f"{PREFIX}:workers", *gone)
         return found
 
     def empty(self, queues: list[str]) -> set[str]:
-        pipe = self._redis.pipeline(transaction=False)
+        pipe = self.redis.pipeline(transaction=False)
         for queue in queues:
             pipe.llen(celery_queue(queue))
         return {queue for queue, length in zip(queues, pipe.execute(), strict=True) if not length}
@@ -197,4 +200,4 @@ class Broker:
 
     def close(self) -> None:
         self._hang_up()
-        self._redis.close()
+        self.redis.close()

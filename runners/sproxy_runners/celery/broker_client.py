@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import queue
 import threading
 import time
@@ -12,6 +13,7 @@ from typing import Any
 
 from sproxy_runners.celery.broker import BEAT, FAULTS, Broker
 from sproxy_runners.celery.cipher import encrypt, new_key
+from sproxy_runners.celery.journal_server import JournalServer
 from sproxy_runners.celery.wire import encode
 
 
@@ -28,8 +30,11 @@ class View:
 class BrokerClient:
     """Nothing is sent twice, and anything may be lost: `Dispatch` makes up for that."""
 
-    def __init__(self, broker: Broker, spec: dict[str, Any], queues: list[str]) -> None:
+    def __init__(
+        self, broker: Broker, spec: dict[str, Any], queues: list[str], journal: JournalServer
+    ) -> None:
         self._broker, self._spec, self._queues = broker, spec, queues
+        self.journal = journal
         #: Any worker of a queue may take a chunk, so they all get the key to the chunks.
         self._chunk_key = new_key()
         self.view: View | None = None
@@ -112,7 +117,12 @@ class BrokerClient:
         while not self._closed.is_set():
             try:
                 for message in self._broker.receive():
-                    self._inbox.put(message)
+                    kind, sender, *details = message
+                    if kind == "journal":
+                        reply = functools.partial(self.tell, sender, "answer")
+                        self.journal.hear(sender, details, reply)
+                    else:
+                        self._inbox.put(message)
             except Exception:  # closing a client under a blocked call raises all sorts
                 self._closed.wait(BEAT)
 
@@ -120,3 +130,4 @@ class BrokerClient:
         self._closed.set()
         self._outbox.put(None)
         self._threads[0].join(2)
+        self.journal.close()

@@ -15,6 +15,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from sproxy.changes.journal import how_to_settle
 from sproxy.core.effect import Effect
 from sproxy.core.results import Result, Status
 from sproxy.jobs.redaction import Seal
@@ -33,6 +34,8 @@ _TRIES = 3
 #: Seconds until a chunk that left its queue unclaimed is offered again. It doubles each time.
 _OFFER_AGAIN = 2.0
 _ASK_EVERY = 1.0
+#: Seconds that a worker gets to stop a read.
+_WIND_UP = 5.0
 
 
 @dataclass(eq=False)
@@ -120,7 +123,8 @@ class Dispatch:
         self._ask()
         for message in self._client.messages(0 if self._results else wait):
             self._hear(message)
-        patience = 5 if self._read_only else 45
+        # A change is waited for as long as its worker lives, as that bounds its clean-up.
+        patience = _WIND_UP if self._read_only else math.inf
         if self._broken or (self._cancelled and self._client.outage > 1):
             self._abandon(self._client.fault)
         elif self._cancelled and time.monotonic() - self._cancelled > patience:
@@ -135,6 +139,7 @@ class Dispatch:
             if chunk:
                 chunk.worker, chunk.since = worker, time.monotonic()
                 self._granted[token] = chunk
+                self._client.journal.allow(worker, chunk.devices)
             self._client.tell(worker, "go" if chunk else "no", token)
 
     def _hear(self, message: Any) -> None:
@@ -184,6 +189,7 @@ class Dispatch:
                         name, Status(status), value, error, took, Effect(effect), _seal=seal
                     )
                     self._settle(chunk, result)
+                    self._client.journal.finished(worker, name)
                     if not chunk.devices:
                         del self._granted[token]
                         self._client.tell(worker, "done", token)
@@ -202,11 +208,14 @@ class Dispatch:
         chunk = self._granted.pop(token)
         chunk.queue.moved = self._clock
         for name in list(chunk.devices):
+            self._client.journal.lost(chunk.worker, name)
             deaths = self._deaths[name] = self._deaths.get(name, 0) + 1
             if self._read_only and again and deaths < _TRIES:
                 self._moved_from[name] = cause
                 continue
             outcome = "" if self._read_only else "; the outcome is unknown, and it is not run again"
+            if self._client.journal.has_noted(name):
+                outcome += f"; {how_to_settle(self._ctx.jid)}"
             effect = Effect.UNCHANGED if self._read_only else Effect.UNKNOWN
             took = time.monotonic() - chunk.since
             self._settle(chunk, Result(name, Status.FAILED, None, cause + outcome, took, effect))

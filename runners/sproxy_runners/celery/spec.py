@@ -124,6 +124,7 @@ def accept(
     if spec["strict"]:
         settings["host_key_policy"] = "strict"
     ctx = client.context(**settings, show_secrets=False)
+    ctx.jid, ctx.targets = str(spec["jid"]), tuple(spec["targets"])
     if spec["confined"]:
         confine(ctx)
     if found := fingerprints.differences(

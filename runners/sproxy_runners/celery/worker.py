@@ -27,6 +27,8 @@ from sproxy_runners.celery.broker import (
     url_of,
 )
 from sproxy_runners.celery.cipher import decrypt
+from sproxy_runners.celery.device_locks import DeviceLocks
+from sproxy_runners.celery.journal_client import JournalClient
 from sproxy_runners.celery.options import broker_address, read_options
 from sproxy_runners.celery.wire import decode
 from sproxy_runners.celery.worker_job import WorkerJob
@@ -54,6 +56,7 @@ class Worker:
         self.name = f"{socket.gethostname()}:{os.getpid()}"
         self.broker = Broker(broker_address(ctx, self._options), f"{self.name}/")
         self._id = self.broker.me
+        self._locks = DeviceLocks(self.broker)
         #: Set from a signal handler: take no more work, and leave when all is reported.
         self.stopping = False
         self._jobs: dict[str, WorkerJob] = {}
@@ -171,10 +174,11 @@ class Worker:
             client = Client(self._ctx.config.folder)
             secrets = Secrets(client.config)
             ctx, call = spec.accept(described, client, self._confine)
-            ctx.jid = job.partition("-")[0]
             secrets = ctx.secrets
             secrets.add(self.broker.address.password)
-            worker_job = WorkerJob(ctx, call, functools.partial(self._say, job), self._room.set)
+            say = functools.partial(self._say, job)
+            journal = JournalClient(say, self._locks, self._options.broker_timeout)
+            worker_job = WorkerJob(ctx, call, journal, say, self._room.set)
         except (Exception, SystemExit) as error:
             reason = self.mask(secrets.hide(describe(error)))
             log.warning("job %s is refused: %s", job[:20], reason)
@@ -218,10 +222,13 @@ class Worker:
         self._beat()
 
     def _hear(self, message: Any) -> None:
+        about: Any
         match message:
             case ["go" | "no" | "done" as kind, str(job), str() as about]:
                 pass
             case ["cancel" | "end" as kind, str(job), about]:
+                pass
+            case ["answer" as kind, str(job), [int(), str() | None, _] as about]:
                 pass
             case ["owed" as kind, str(job), dict() as about]:
                 pass
@@ -237,9 +244,9 @@ class Worker:
         worker_jobs = dict(self._jobs)
         try:
             self.broker.announce(self._id, [] if self.stopping else self._queues, self._capacity)
+            self._locks.beat()
             for job, worker_job in worker_jobs.items():
-                if self.broker.has_job(job):
-                    worker_job.heard = time.monotonic()
+                worker_job.note_caller(is_there=self.broker.has_job(job))
             if self._troubled:
                 log.warning("the broker is back")
             self._troubled = False

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from sproxy.jobs.redaction import seal
-from sproxy_runners.celery.broker import CLAIM_WAIT
+from sproxy_runners.celery.broker import BEAT, CLAIM_WAIT, GRACE
 from sproxy_runners.celery.fingerprints import of_device
 from sproxy_runners.local.threads import Threads
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from sproxy.core.device import Device
     from sproxy.core.results import Result
     from sproxy.plugins.function import Call
+    from sproxy_runners.celery.journal_client import JournalClient
 
 #: Seconds for which results gather into one message, and until one is sent again on request.
 _GATHER, _REPEAT = 0.02, 3.0
@@ -43,8 +44,16 @@ class WorkerJob:
     """`say(kind, *details)` sends to the caller, and `freed()` tells the worker of new room."""
 
     def __init__(
-        self, ctx: Context, call: Call, say: Callable[..., bool], freed: Callable[[], None]
+        self,
+        ctx: Context,
+        call: Call,
+        journal: JournalClient,
+        say: Callable[..., bool],
+        freed: Callable[[], None],
     ) -> None:
+        ctx.journal = self._journal = journal
+        #: The beats in a row at which a working broker has not known of the job.
+        self._absences = 0
         self.ctx, self._say, self._freed = ctx, say, freed
         self._devices = ctx.inventory.devices
         self._notices = len(ctx.notices)  # the caller has had the roster's own
@@ -93,10 +102,19 @@ class WorkerJob:
             self._claims[token] = _Claim([self._devices[name] for name in names])
         self._say("claim", token, number)
 
+    def note_caller(self, is_there: bool) -> None:
+        """A broker that has just restarted does not know of a caller that is there."""
+        self._absences = 0 if is_there else self._absences + 1
+        self._journal.caller_has_gone = self._ended or self._absences * BEAT > GRACE
+        if is_there:
+            self.heard = time.monotonic()
+
     def hear(self, kind: str, about: Any) -> None:
         self.heard = time.monotonic()
         if kind == "go":
             self._start(about)
+        elif kind == "answer":
+            self._journal.hear(*about)
         elif kind == "owed":
             self._repeat(about)
         elif kind == "cancel":
@@ -181,6 +199,8 @@ class WorkerJob:
                 self._send_again(missed.pop())
             if not (results := self._threads.results(0 if missed else 0.2)):
                 continue
+            for result in results:
+                self._journal.release(result.device)
             rows = [self._row(result) for result in results]
             with self._lock:
                 for row in rows:
@@ -195,7 +215,7 @@ class WorkerJob:
 
     def end(self) -> None:
         with self._lock:
-            self._ended = True
+            self._ended = self._journal.caller_has_gone = True
             self._claims.clear()
             self._kept.clear()
         self._threads.cancel()

@@ -48,7 +48,7 @@ class DeviceJournal:
             return
         link, owner, pause = self._link, secrets.token_hex(8), _FIRST_PAUSE
         phase = link.phase
-        while not self.store.try_lock(self.address, owner):
+        while not self.store.try_lock(self._ctx.name, self.address, owner):
             link.phase = "waiting for another job that is changing this device"
             link.sleep(pause)
             pause = min(pause * 2, _LONGEST_PAUSE)
@@ -60,7 +60,7 @@ class DeviceJournal:
 
     def unlock(self) -> None:
         if owner := self._link.memory.pop("lock", None):
-            self.store.unlock(self.address, owner)
+            self.store.unlock(self._ctx.name, owner)
 
     def entries(self) -> list[Entry]:
         return self.store.entries(self._ctx.name, self.address)

@@ -77,10 +77,10 @@ class Records(msgspec.Struct, frozen=True):
 class Journal(Protocol):
     """A fault of the store is raised as `JournalError`. Any thread may call any method."""
 
-    def try_lock(self, address: str, owner: str) -> bool:
+    def try_lock(self, device: str, address: str, owner: str) -> bool:
         """Take a device for `owner`, a word that no other caller uses, unless somebody has it."""
 
-    def unlock(self, address: str, owner: str) -> None: ...
+    def unlock(self, device: str, owner: str) -> None: ...
 
     def put(self, entry: Entry, records: Records | None = None) -> None:
         """Add or update an entry. An unfinished one has reached the disk when this returns."""
@@ -91,7 +91,7 @@ class Journal(Protocol):
         """A device's entries, oldest first."""
 
     def of_job(self, jid: str) -> list[Entry]:
-        """A job's entries on all devices, oldest first."""
+        """A job's entries, oldest first. Those of devices that are not targeted may be missing."""
 
     def record(self, entry: Entry) -> Record:
         """The whole record if the key opens it, or else its public part."""

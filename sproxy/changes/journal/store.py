@@ -14,7 +14,7 @@ import msgspec
 
 from sproxy.changes.journal import path_of, sealing
 from sproxy.changes.journal.entry import Entry, Record, Records, State
-from sproxy.changes.journal.locks import Locks
+from sproxy.changes.journal.locks import Loan, Locks, UnknownHolder
 from sproxy.core.errors import Refused
 from sproxy.jobs.history import database
 
@@ -59,12 +59,12 @@ class Store:
         self._db: sqlite3.Connection | None = None
         self._key: bytes | None = None
 
-    def try_lock(self, address: str, owner: str) -> bool:
+    def try_lock(self, device: str, address: str, owner: str, loan: Loan | None = None) -> bool:
         with self._explained():
-            return self._locks.try_lock(address, owner)
+            return self._locks.try_lock(address, owner, loan)
 
-    def unlock(self, address: str, owner: str) -> None:
-        self._locks.unlock(owner)
+    def unlock(self, device: str, owner: str, keep_loan: bool = False) -> None:
+        self._locks.unlock(owner, keep_loan)
 
     def put(self, entry: Entry, records: Records | None = None) -> None:
         stored = None if records is None else self._packed(entry, records)
@@ -94,6 +94,9 @@ class Store:
 
     def entries(self, device: str, address: str) -> list[Entry]:
         return self._select("device = ? AND address = ?", device, address)
+
+    def find(self, commit_id: str) -> Entry | None:
+        return next(iter(self._select("id = ?", commit_id)), None)
 
     def of_job(self, jid: str) -> list[Entry]:
         return self._select("jid = ?", jid)
@@ -173,6 +176,8 @@ class Store:
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except UnknownHolder as exc:
+            raise JournalError(str(exc)) from None
         except (
             OSError,
             sqlite3.Error,

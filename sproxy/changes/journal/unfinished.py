@@ -43,7 +43,4 @@ def _unfinished(ctx: Context) -> list[tuple[str, str, str]]:
 def _is_under_way(ctx: Context, address: str) -> bool:
     from sproxy.changes.journal.locks import Locks
 
-    locks = Locks(ctx.config.cachedir)
-    is_free = locks.try_lock(address, "probe")
-    locks.unlock("probe")
-    return not is_free
+    return Locks(ctx.config.cachedir).is_taken(address)

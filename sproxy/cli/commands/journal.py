@@ -41,7 +41,7 @@ def accept(args: argparse.Namespace, config: Config) -> int:
         entries = _entries(store, config, args.jid)
         jid, accepted, busy = entries[0].jid, [], []
         for entry in (entry for entry in entries if entry.is_unfinished):
-            if not store.try_lock(entry.address, "accept"):
+            if not store.try_lock(entry.device, entry.address, "accept"):
                 busy.append(entry.device)
                 continue
             try:
@@ -51,7 +51,7 @@ def accept(args: argparse.Namespace, config: Config) -> int:
                         store.put(structs.replace(current, state=State.APPLIED))
                         accepted.append(entry.device)
             finally:
-                store.unlock(entry.address, "accept")
+                store.unlock(entry.device, "accept")
     if accepted:
         names = first_few(list(dict.fromkeys(accepted)))
         messages.say(f"sproxyctl: what job {jid} left on {names} stays, and is not saved")

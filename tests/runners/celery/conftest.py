@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -87,11 +88,13 @@ class Cluster:
         with path.open("a") as file:
             file.write(text)
 
-    def spawn(self, *command):
+    def spawn(self, *command, **variables):
         self._count += 1
         log = self.root / f"{self._count}.log"
         with log.open("w") as file:
-            process = subprocess.Popen(list(map(str, command)), stdout=file, stderr=file)
+            process = subprocess.Popen(
+                list(map(str, command)), stdout=file, stderr=file, env=os.environ | variables
+            )
         process.log = log.read_text
         self._stack.callback(process.wait)
         self._stack.callback(process.kill)
@@ -117,8 +120,10 @@ class Cluster:
         for queue in queues:
             folder = shutil.copytree(self.folder, self.root / f"worker{self._count}")
             words = (BIN / "sproxyctl", "-c", folder, "worker", "--queue", queue, *options)
-            started.append(self.spawn(*words))
-            started[-1].folder = folder
+            home = self.root / f"home{self._count}"  # as on a machine of its own
+            home.mkdir()
+            started.append(self.spawn(*words, HOME=str(home)))
+            started[-1].folder, started[-1].home = folder, home
         for worker in started:
             self._ready(worker, " serves ")
         return started

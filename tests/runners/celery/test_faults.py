@@ -68,11 +68,13 @@ def test_only_a_function_that_is_declared_read_only_is_run_again(cluster, begin)
 def test_leave_to_start_counts_once_and_not_when_it_is_late(cluster, monkeypatch):
     here = cluster(2)
     from sproxy_runners.celery import worker_job
+    from sproxy_runners.celery.journal_client import JournalClient
 
     here.open_gate()
     ctx, said = here.client().context(), []
-    call = ctx.loader.function("probe.change").bind([str(here.root)], {})
-    work = worker_job.WorkerJob(ctx, call, lambda *words: said.append(words), lambda: None)
+    call = ctx.loader.function("probe.read").bind([str(here.root)], {})
+    journal = JournalClient(lambda *words: False, None, 0)
+    work = worker_job.WorkerJob(ctx, call, journal, lambda *w: said.append(w), lambda: None)
     for wait, name in ((-1, "r0"), (600, "r1")):
         monkeypatch.setattr(worker_job, "CLAIM_WAIT", wait)
         work.claim(0, [name])
@@ -83,7 +85,7 @@ def test_leave_to_start_counts_once_and_not_when_it_is_late(cluster, monkeypatch
     work.end()
     until(lambda: work.over)
     assert [words[0] for words in said] == ["claim", "dropped", "claim", "results"]
-    assert [device.record.commits for device in here.lab] == [0, 1]
+    assert [name for name, _ in here.starts()] == ["r1"]
 
 
 def test_work_that_no_worker_has_room_for_expires(cluster, begin):
