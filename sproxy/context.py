@@ -161,6 +161,11 @@ class DeviceContext(Context):
         return settings
 
     @property
+    def has_settings(self) -> bool:
+        """Whether `settings` has been read, so that reading it again fetches no secret."""
+        return "settings" in self._cache
+
+    @property
     def platform(self) -> Platform:
         """The definition of the device's platform. Its name is "" if there is none."""
         platform: Platform = self._cached("platform", lambda ctx: ctx.platforms.of(ctx.settings))

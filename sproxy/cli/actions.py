@@ -50,11 +50,11 @@ class Command:
                 with self._stack:
                     getattr(self, self._request.action)()
             except Exception as error:  # even a fault of ours must not print a secret
-                cause = self._logs.mask(self._explain(error))
+                cause = self._logs.shown(self._explain(error))
                 self._messages.say(cause)
                 self._code = self._error_code
                 if self._code == exit_codes.NOTHING_RUN:
-                    fail_reports(self._request, self._logs.hide(cause))
+                    fail_reports(self._request, self._logs.stored(cause))
         if self._request.out_file == self._out.name and self._messages.tell_problem(self._out):
             self._code = self._code or exit_codes.NOT_OK
         if self._interrupts.seen:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from sproxy.cli.options import Request
 from sproxy.cli.streams import Messages, opened
 from sproxy.output.text import clean_block
+from sproxy.platforms.sanitize import sanitized_message
 
 #: These log errors about healthy devices, and faults that the results already give.
 _LIBRARIES = frozenset(
@@ -40,6 +41,14 @@ class Logs(logging.Handler):
         self.mask: Callable[[str], str] = str
         #: The same for text that is stored, which is masked even with --show-secrets.
         self.hide: Callable[[str], str] = str
+        self.show_secrets = False
+
+    def shown(self, text: str) -> str:
+        """A message as the caller may see it."""
+        return self.mask(text) if self.show_secrets else sanitized_message(self.mask(text))
+
+    def stored(self, text: str) -> str:
+        return sanitized_message(self.hide(text))
 
     def emit(self, record: logging.LogRecord) -> None:
         for threshold, formatter, write in self._destinations:
@@ -49,7 +58,7 @@ class Logs(logging.Handler):
                 text = formatter.format(record)
             except Exception:  # logging's own report would print the arguments, unmasked
                 text = f"{record.name}: malformed log message {record.msg!r}"
-            write(self.mask(text))
+            write(self.shown(text))
 
 
 class _Brief(logging.Formatter):

@@ -36,6 +36,7 @@ class _LoggedClient(Client):
     def context(self, **settings: Any) -> Context:
         ctx = super().context(**settings)
         self.logs.mask, self.logs.hide = ctx.secrets.mask, ctx.secrets.hide
+        self.logs.show_secrets = ctx.secrets.shown
         ctx.pool = self.pool
         return ctx
 

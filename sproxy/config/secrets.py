@@ -152,6 +152,11 @@ class Secrets:
                 self.add(text)
                 self.add(unquote(text))
 
+    @property
+    def shown(self) -> bool:
+        """Whether the caller has asked to see secrets."""
+        return self._config.show_secrets
+
     def mask(self, text: str) -> str:
         """Hide every known secret in a text."""
         return text if self._config.show_secrets else self.hide(text)

@@ -45,6 +45,9 @@ class Result:
     effect: Effect = Effect.UNCHANGED
     #: Internal: the masked form, made where the device's secrets were known.
     _seal: Seal | None = field(default=None, repr=False, compare=False, kw_only=True)
+    #: Internal: the value with only the known secrets masked, as JSON. It is None if that is the
+    #: seal's value, and "" if it is the result's own.
+    _asked: str | None = field(default=None, repr=False, compare=False, kw_only=True)
 
     @property
     def ok(self) -> bool:

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import traceback
 from typing import TYPE_CHECKING, Any
 
 from sproxy.config.secrets import is_secret_key
+from sproxy.context import Context, DeviceContext
 from sproxy.core.effect import Effect
 from sproxy.core.errors import DeviceError, SproxyError, TimedOut
 from sproxy.core.plain import plain
 from sproxy.core.results import Result, Status, failure
 from sproxy.jobs.redaction import sealed
+from sproxy.platforms.definition import UNDEFINED, Platform
+from sproxy.platforms.sanitize import sanitized_message
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
-    from sproxy.context import Context, DeviceContext
     from sproxy.plugins.function import Call
 
 log = logging.getLogger("sproxy")
@@ -46,7 +49,15 @@ def run_call(ctx: DeviceContext, call: Call) -> Result:
         result = Result(ctx.name, Status.OK, value, effect=effect)
     else:
         result = Result(ctx.name, Status.FAILED, value, ctx.secrets.mask(cause), effect=effect)
-    return sealed(ctx.secrets, result, call, key)
+    return sealed(ctx.secrets, result, call, key, _platform(ctx))
+
+
+def _platform(ctx: Context) -> Platform:
+    """The platform of a device that the job has had dealings with. This fetches no setting."""
+    if isinstance(ctx, DeviceContext) and ctx.has_settings:
+        with contextlib.suppress(SproxyError):
+            return ctx.platform
+    return UNDEFINED
 
 
 def judge(ctx: Context, value: Any) -> str | None:
@@ -67,8 +78,9 @@ def from_error(
 ) -> Result:
     """`stopped` says that the runner gave the device up while its function was running."""
     if log.isEnabledFor(logging.DEBUG):
-        trace = "".join(traceback.format_exception(error))
-        log.debug("%s: %s", name, ctx.secrets.mask(trace))
+        trace = ctx.secrets.mask("".join(traceback.format_exception(error)))
+        shown = trace if ctx.secrets.shown else sanitized_message(trace, _platform(ctx))
+        log.debug("%s: %s", name, shown)
     status, value = Status.FAILED, None
     effect = link.effect if link else Effect.UNCHANGED
     if isinstance(error, DeviceError):
@@ -82,7 +94,7 @@ def from_error(
         ):
             effect = Effect.UNKNOWN
     result = Result(name, status, value, ctx.secrets.mask(describe(error)), effect=effect)
-    return sealed(ctx.secrets, result, call)
+    return sealed(ctx.secrets, result, call, platform=_platform(ctx))
 
 
 def _is_cut_off(error: DeviceError, link: Link) -> bool:

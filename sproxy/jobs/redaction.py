@@ -2,6 +2,8 @@
 
 Only the process that ran a device knows its secrets, such as a password from pillar or sdb://.
 So each result is sealed there: a masked copy travels with it, whatever `show_secrets` says.
+
+The secrets that sproxy knows become `MASK`, and those that only the device knows `REMOVED`.
 """
 
 from __future__ import annotations
@@ -14,14 +16,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sproxy.config.arguments import Word
 from sproxy.config.secrets import MASK, OUTCOMES, is_secret_key
+from sproxy.jobs.device_secrets import in_changes, in_data
+from sproxy.platforms.definition import UNDEFINED, Platform
+from sproxy.platforms.sanitize import may_hold_secrets, platform_secrets, sanitized_message
 
 if TYPE_CHECKING:
     from sproxy.config.secrets import Secrets
     from sproxy.core.results import Result
     from sproxy.plugins.function import Call
 
-#: Every key that `is_secret_key` accepts holds one of these.
-_HINTS = ("pass", "pwd", "secret", "token", "psk", "key", "communit", "header")
 #: Reports find verdicts by these keys, so a password such as "config" must not garble them.
 _STRUCTURE = frozenset(
     {"result", "comment", "out", "already_configured", "diff", "changes", "outcome", "checks",
@@ -43,21 +46,47 @@ class Seal(NamedTuple):
     typed: tuple[str, ...]
 
 
-def seal(secrets: Secrets, result: Result, call: Call | None = None, key: str = "") -> Seal:
-    """`key` is the name that the value was asked for by, which may say that it is a secret."""
+def seal(secrets: Secrets, result: Result) -> Seal:
+    found = sealed(secrets, result)._seal
+    assert found is not None
+    return found
+
+
+def sealed(
+    secrets: Secrets,
+    result: Result,
+    call: Call | None = None,
+    key: str = "",
+    platform: Platform = UNDEFINED,
+) -> Result:
+    """The result as its caller sees it, with no secret in a diff or an error, and with its seal.
+
+    `key` is the name that the value was asked for by, which may say that it is a secret.
+    """
     typed: tuple[str, ...] = ()
+    value, asked = result.value, None
     try:
         if call and (call.args or call.kwargs):
-            typed = secrets.found_in("\0".join(_texts((call.args, call.kwargs))))
-        whole = text = to_json(result.value)
-        lower = text.lower()
+            given = "\n".join(_texts((call.args, call.kwargs)))
+            typed = (*secrets.found_in(given), *platform_secrets(given, platform))
+        whole = to_json(value)
         # Nearly always there is nothing to hide, and searching the text is far quicker than a walk.
-        if key or any(hint in lower for hint in _HINTS) or secrets.may_be_in(text):
-            text = to_json(redact(secrets, result.value, is_secret_key(key)))
+        suspect = may_hold_secrets(whole, platform)
+        if suspect and not secrets.shown:
+            value = in_changes(value, platform, call.function.name if call else "")
+            whole = whole if value == result.value else to_json(value)
+        known, text = value, whole
+        if key or suspect or "header" in whole.lower() or secrets.may_be_in(whole):
+            known = _without_known(secrets, value, is_secret_key(key))
+            text = whole if known == value else to_json(known)
+        if suspect and (clean := in_data(known, platform)) != known:
+            asked, text = "" if text == whole else text, to_json(clean)
     except Exception as exc:  # such as for a number of 5,000 digits; the result itself stands
         whole, text = "", to_json(f"(left out: {type(exc).__name__} while writing it as JSON)")
-    error = result.error and secrets.hide(result.error)
-    return Seal(text, text != whole, None if error == result.error else error, typed)
+    error = result.error and sanitized_message(secrets.hide(result.error), platform)
+    shown = result.error if secrets.shown else error
+    found = Seal(text, text != whole, None if error == shown else error, typed)
+    return replace(result, value=value, error=shown, _seal=found, _asked=asked)
 
 
 def _texts(data: Any, depth: int = 0) -> Iterator[str]:
@@ -68,17 +97,21 @@ def _texts(data: Any, depth: int = 0) -> Iterator[str]:
             yield from _texts(item, depth + 1)
 
 
-def sealed(secrets: Secrets, result: Result, call: Call | None = None, key: str = "") -> Result:
-    return replace(result, _seal=seal(secrets, result, call, key))
-
-
 def masked(result: Result) -> Result:
     """The result with no secret in it."""
     found = result._seal
     if found is None or not (found.differs or found.error):
         return result
     value = json.loads(found.value) if found.differs else result.value
-    return replace(result, value=value, error=found.error or result.error, _seal=None)
+    return replace(result, value=value, error=found.error or result.error, _seal=None, _asked=None)
+
+
+def as_asked(result: Result) -> Result:
+    """Like `masked`, but what the device was asked for keeps the secrets that only it knows."""
+    if result._asked is None:
+        return masked(result)
+    value = json.loads(result._asked) if result._asked else result.value
+    return replace(masked(result), value=value)
 
 
 def redact_given(secrets: Secrets, arguments: Any) -> Any:
@@ -99,7 +132,12 @@ def _data(given: Any, depth: int = 0) -> Any:
     return str(given) if isinstance(given, Path) else f"<{type(given).__name__}>"
 
 
-def redact(secrets: Secrets, data: Any, secret: bool = False, parent: object = None) -> Any:
+def redact(secrets: Secrets, data: Any) -> Any:
+    """Plain data with no secret in it, whatever `show_secrets` says."""
+    return in_data(_without_known(secrets, data), UNDEFINED)
+
+
+def _without_known(secrets: Secrets, data: Any, secret: bool = False, parent: object = None) -> Any:
     """Like `Secrets.mask_data`, but it heeds no setting, and looks at keys and numbers too."""
     if isinstance(data, dict):
         copy: dict[Any, Any] = {}
@@ -109,10 +147,10 @@ def redact(secrets: Secrets, data: Any, secret: bool = False, parent: object = N
                 name = MASK  # an SNMP getter files each community under its own text
             while name in copy:
                 name += "*"
-            copy[name] = redact(secrets, item, secret or is_secret_key(key, parent), key)
+            copy[name] = _without_known(secrets, item, secret or is_secret_key(key, parent), key)
         return copy
     if isinstance(data, (list, tuple)):
-        return [redact(secrets, item, secret, parent) for item in data]
+        return [_without_known(secrets, item, secret, parent) for item in data]
     if data is None or data == "" or isinstance(data, bool):
         return data
     if parent == "outcome" and not secret and data in OUTCOMES:

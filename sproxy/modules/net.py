@@ -163,7 +163,9 @@ def config(ctx: DeviceContext, source: str | None = None, sanitized: bool = Fals
     else:
         whole_config(ctx.link, read)
     if sanitized:
-        return {kind: text and sanitize.sanitized(text) for kind, text in configs.items()}
+        return {
+            kind: text and sanitize.sanitized(text, ctx.platform) for kind, text in configs.items()
+        }
     return configs
 
 

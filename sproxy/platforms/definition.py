@@ -117,6 +117,9 @@ class ConfigText:
     volatile: str = ""
     #: A pattern for outermost lines that the startup config always has in another form.
     stored_otherwise: str = ""
+    #: Patterns for lines that hold secrets, beyond those of every platform. Each group is a
+    #: secret; with no group, the rest of the line is.
+    secrets: tuple[str, ...] = ()
     #: A pattern that is found in a line that holds a second command.
     chained: str = ""
     #: A pattern for lines that the config may not show. Its group names their kind.

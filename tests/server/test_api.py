@@ -358,3 +358,21 @@ def test_a_listed_name_that_is_not_in_the_roster(served):
     status, refusal = api.run(["router1", "ruoter3"], "test.ping")
     assert status == 400 and "did you mean 'router3'" in refusal["error"]
     assert api.run(["router1", "ruoter3"], "test.ping", skip_missing=True)[1]["ok"]
+
+
+def test_a_devices_secrets_go_only_to_a_full_token_that_asked(served):
+    here, api = served(1)
+    noc, line = Api(here, "noc"), "snmp-server community hush-hush RO"
+    change = api.run("*", "net.load_config", kwarg={"text": line})[1]
+    assert change["ok"] and "hush-hush" not in str(change)
+    own = api.run("*", "net.config")[1]
+    assert line in str(own)
+    assert line in str(api.run("*", "net.config", client="sproxy"))
+    for status, reply in (
+        noc.run("*", "net.config"),
+        noc.run("*", "net.config", client="sproxy"),
+        noc.call("GET", f"/jobs/{own['jid']}"),
+    ):
+        assert status == 200 and "community <removed> RO" in str(reply)
+        assert "hush-hush" not in str(reply)
+    assert "hush-hush" not in str(noc.run("*", "snmp.config"))

@@ -20,7 +20,7 @@ from sproxy.core.errors import SproxyError, UsageError
 from sproxy.core.results import printed
 from sproxy.jobs.execution import describe
 from sproxy.jobs.history.reading import NoSuchJob
-from sproxy.jobs.redaction import masked
+from sproxy.jobs.redaction import as_asked, masked
 from sproxy.server.api import schemas
 from sproxy.server.api.caller import Caller, shown_job, shown_result
 from sproxy.server.api.gate import Gate, encode, refusal, reply
@@ -178,8 +178,10 @@ async def _finish(job: ServerJob, seconds: float | None = None) -> None:
             await bell.wait(seconds)
 
 
-async def _show(job: ServerJob, status: int = 200) -> Response:
-    return await run_in_threadpool(lambda: reply(shown_job(job), status))
+async def _show(caller: Caller, job: ServerJob, status: int = 200) -> Response:
+    return await run_in_threadpool(
+        lambda: reply(shown_job(job, whole=caller.reads_whole(job)), status)
+    )
 
 
 def _finished_elsewhere(caller: Caller, jid: str) -> dict[str, Any]:
@@ -204,7 +206,7 @@ async def run(caller: Who, asked: Annotated[schemas.JobRequest | Requests, Body(
         job = await run_in_threadpool(caller.submit, asked)
         if asked.waits:
             await _finish(job)
-        return await _show(job, 200 if asked.waits else 202)
+        return await _show(caller, job, 200 if asked.waits else 202)
     items, returned = asked if isinstance(asked, list) else [asked], []
     if not all(item.client for item in items):
         raise UsageError("each request of a list needs `client`: sproxy or sproxy_async")
@@ -223,7 +225,8 @@ async def _run_as_salt(caller: Caller, asked: schemas.JobRequest) -> dict[str, A
     if not asked.waits:
         return {"jid": job.jid, "tag": f"proxy/runner/{job.jid}", "minions": job.devices}
     await _finish(job)
-    return {result.device: printed(masked(result)) for result in job.results}
+    shown = as_asked if caller.reads_whole(job) else masked
+    return {result.device: printed(shown(result)) for result in job.results}
 
 
 def preview(caller: Who, asked: schemas.TargetRequest) -> Response:
@@ -255,7 +258,7 @@ async def read_job(
             await asyncio.sleep(min(left, _POLL))
     if wait:
         await _finish(job, wait)
-    return await _show(job)
+    return await _show(caller, job)
 
 
 async def cancel_job(caller: Who, jid: Jid) -> Response:
@@ -265,7 +268,7 @@ async def cancel_job(caller: Who, jid: Jid) -> Response:
     except NoSuchJob:
         return await run_in_threadpool(lambda: reply(_finished_elsewhere(caller, jid)))
     await _finish(job)
-    return await _show(job)
+    return await _show(caller, job)
 
 
 async def stream_results(caller: Who, jid: Jid) -> Response:
@@ -277,12 +280,12 @@ async def stream_results(caller: Who, jid: Jid) -> Response:
         return _Lines(encode(result) + "\n" for result in stored["results"].values())
 
     async def lines() -> AsyncIterator[str]:
-        sent = 0
+        sent, whole = 0, caller.reads_whole(job)
         with _watching(job) as bell:
             while not job.finished or sent < len(job.results):
                 if fresh := job.results[sent : sent + 100]:
                     sent += len(fresh)
-                    yield "".join(encode(shown_result(result)) + "\n" for result in fresh)
+                    yield "".join(encode(shown_result(result, whole)) + "\n" for result in fresh)
                 else:
                     await bell.wait()
 

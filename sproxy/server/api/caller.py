@@ -12,7 +12,7 @@ from sproxy.config.arguments import parse_words
 from sproxy.core.errors import SproxyError, UsageError
 from sproxy.core.results import Result
 from sproxy.jobs.history.reading import History, NoSuchJob
-from sproxy.jobs.redaction import masked
+from sproxy.jobs.redaction import as_asked, masked
 from sproxy.jobs.selection import select
 from sproxy.server.api.confinement import Confinement
 from sproxy.server.api.targets import restrict
@@ -98,6 +98,10 @@ class Caller:
             return False
         return True
 
+    def reads_whole(self, job: ServerJob) -> bool:
+        """Whether it gets the device's own secrets in what the job read, as for a backup."""
+        return not self.token.read_only and job.user == self.token.user
+
     def sees_event(self, event: Event) -> bool:
         if event.job is not None:
             job = self._server.jobs.get(str(event.data.get("jid", event.tag)))
@@ -166,8 +170,8 @@ def _arguments(asked: JobRequest) -> tuple[list[Any], dict[str, Any]]:
     return args, kwargs | asked.kwarg
 
 
-def shown_result(result: Result) -> dict[str, Any]:
-    result = masked(result)
+def shown_result(result: Result, whole: bool = False) -> dict[str, Any]:
+    result = as_asked(result) if whole else masked(result)
     return {
         "device": result.device,
         "status": result.status.value,
@@ -177,11 +181,11 @@ def shown_result(result: Result) -> dict[str, Any]:
     }
 
 
-def shown_job(job: ServerJob, *, details: bool = True) -> dict[str, Any]:
+def shown_job(job: ServerJob, *, details: bool = True, whole: bool = False) -> dict[str, Any]:
     state, results = job.state, list(job.results)  # in this order, so "finished" has them all
     summary = _summary(job.jid, job.function, job.user, state, job.devices, results)
     summary |= {"test": job.dry_run, "cancelled": job.cancelled}
-    return summary | _details(job.devices, results) if details else summary
+    return summary | _details(job.devices, results, whole) if details else summary
 
 
 def _summary(
@@ -192,7 +196,7 @@ def _summary(
     return {"jid": jid, "fun": function, "user": user, "state": state, "ok": ok} | counts
 
 
-def _details(devices: list[str], results: list[Result]) -> dict[str, Any]:
+def _details(devices: list[str], results: list[Result], whole: bool = False) -> dict[str, Any]:
     found = {result.device: result for result in results}
-    shown = {name: shown_result(found[name]) for name in devices if name in found}
+    shown = {name: shown_result(found[name], whole) for name in devices if name in found}
     return {"devices": devices, "results": shown}

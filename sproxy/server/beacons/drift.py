@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from sproxy.core import drift
 from sproxy.core.data import line_diff
+from sproxy.platforms.sanitize import sanitized
 from sproxy.server.beacons.base import COMMON
 from sproxy.server.beacons.devices import TARGET, DeviceBeacon
 from sproxy.server.section import Section
@@ -66,12 +67,4 @@ class Drift(DeviceBeacon):
 
 
 def _clean(ctx: DeviceContext, text: str) -> str:
-    """A config or a diff without its secrets. The rules for those do not expect a diff's signs."""
-    from sproxy.platforms.sanitize import sanitized
-
-    lines = text.split("\n")
-    signs = [line[:1] if line.startswith(("+", "-")) and line[1:2] != "-" else "" for line in lines]
-    bare = sanitized("\n".join(line[len(sign) :] for line, sign in zip(lines, signs, strict=True)))
-    if bare.count("\n") == len(lines) - 1:
-        bare = "\n".join(map(str.__add__, signs, bare.split("\n")))
-    return ctx.secrets.hide(bare)
+    return sanitized(ctx.secrets.hide(text), ctx.platform)
