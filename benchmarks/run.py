@@ -14,6 +14,7 @@ from benchmarks import changes
 from benchmarks.chart import draw
 from benchmarks.distributed import celery
 from benchmarks.environments import BIN, ROOT, compile_sproxy, programs
+from benchmarks.masking import masking
 from benchmarks.measure import arp_tables, medians, once, report
 from benchmarks.resident import megabytes_by_jobs, server
 from sproxy.lab.process import lab_folder
@@ -197,6 +198,7 @@ SUITES = {
         fleet,
         scale,
         history,
+        masking,
         preview,
         reply,
         warm,

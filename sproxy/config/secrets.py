@@ -29,6 +29,7 @@ _HANDFUL = 20
 _SECRET_KEY = re.compile(
     r"(password|passwd|passphrase)s?[0-9]*$"
     r"|(^|[_.:-]|(?-i:(?<=[a-z])(?=[A-Z])))(pass|pwd|secrets?|token|psk|secret_id"
+    r"|webhook(?:[_-]?url)?"
     r"|(password|secret)[_-]?hash|key[_-]?string|community[_-]?string|(snmp|ro|rw)[_-]?community"
     r"|(api|auth|authentication|private|priv|secret|(pre)?shared|md5|tacacs|radius|encryption"
     r"|access)[_-]?key)$",

@@ -73,10 +73,14 @@ def sealed(
         # Nearly always there is nothing to hide, and searching the text is far quicker than a walk.
         suspect = may_hold_secrets(whole, platform)
         if suspect and not secrets.shown:
-            value = in_changes(value, platform, call.function.name if call else "")
+            if result.ok or isinstance(value, dict):
+                value = in_changes(value, platform, call.function.name if call else "")
+            else:  # such as the errors of a state run that did not compile
+                value = in_data(value, platform, "error")
             whole = whole if value == result.value else to_json(value)
         known, text = value, whole
-        if key or suspect or "header" in whole.lower() or secrets.may_be_in(whole):
+        lower = whole.lower()
+        if key or suspect or "header" in lower or "webhook" in lower or secrets.may_be_in(whole):
             known = _without_known(secrets, value, is_secret_key(key))
             text = whole if known == value else to_json(known)
         if suspect and (clean := in_data(known, platform)) != known:

@@ -27,7 +27,9 @@ _KEYWORD = (
 )
 _IS_KEYWORD = re.compile(rf"(?:{_KEYWORD}):?", re.I).fullmatch
 #: What may stand before a command: a diff's sign, a prompt, indentation and a negation.
-LINE_START = r"^(?:[\w./:@()-]{1,80}[#>])?[-+!<>#\s]*(?:(?:no|undo|default|inactive:) +)?"
+LINE_START = (
+    r"^(?:[\w./:@()-]{1,80}[#>])?[-+!<>#\s]*(?![-+!<>#\s])(?:(?:no|undo|default|inactive:) +(?! ))?"
+)
 #: Commands whose secret has no keyword. Each pattern ends where the secret may start.
 _BY_PLACE = re.compile(
     LINE_START + r"(?:"
