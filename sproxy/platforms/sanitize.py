@@ -49,7 +49,7 @@ _ENGLISH = re.compile(
     r"(?<![\w'\"-])(?:the|is|are|was|were|be|has|have|had|of"
     r"|for|with|and|or|not|its?|this|that|your?|must|needs?|takes?|cannot|does|did|than|such"
     r"|unknown|wrong|missing|invalid|bad|failed|denied|refused|rejected|expired|required|changed"
-    r"|trying|succeeded)(?![\w-])",
+    r"|trying|succeeded|g[aio]ve|got|only|without|token)(?![\w-])",
     re.I,
 )
 #: These start a command, even within a sentence, and whatever words follow.
@@ -60,6 +60,8 @@ _QUOTED = re.compile(r"""(?<![^\s(\[{=:])b?(['"`])((?:(?!\1)[^\\]|\\.){1,4000})\
 _CLAUSE = re.compile(r"(?:[^:;.,]|[:;.,](?! )|(?<=password):|(?<=community name):)+", re.I)
 _ESCAPED_LINE = re.compile(r"(?:[^\\]|\\[^nr]|\\$)+|\\[nr]")
 _ANY_WORD = re.compile(r"""[^\s'"`]*[^\s'"`.,;:)]""")
+#: What a message puts where the user would put a secret.
+_EXAMPLE = re.compile(r"(?:value|TOKEN|TEXT|Bearer|\.\.\.)[\]};,]*")
 #: Not secrets: what is masked already, and what only names a secret.
 _STANDS_IN = re.compile(r"""["']?(?:\*{8,}|<removed>|sdb://\S+|\{\{.*)?["']?,?""")
 
@@ -86,6 +88,7 @@ def sanitized_message(message: str, platform: Platform = UNDEFINED) -> str:
     if platform.config.secrets:
         for quoted in _QUOTED.finditer(message):
             spans += _moved(_by_platform(quoted[2], platform), quoted.start(2))
+    spans = [span for span in spans if not _EXAMPLE.fullmatch(message, *span)]
     # A device may repeat the one word that it objects to.
     if words := {message[start:end] for start, end in spans if end - start > 3}:
         spans += [word.span() for word in _ANY_WORD.finditer(message) if word[0] in words]

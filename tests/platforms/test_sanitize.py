@@ -140,6 +140,9 @@ def test_what_looks_like_a_key_is_removed_without_a_keyword(word):
         "the host key has changed to SHA256:b7wPxXWRxgB5uzfXa75B6EvhAa2K4wpUayahIoo9iU",
         "the enable secret was refused; set `secret`",
         "password authentication failed",
+        "roster: must be a map of 'key: value' lines",
+        "--ask-pass got no password, from the terminal or from standard input",
+        "api: token ci: unknown key 'target'",
         "write `password: sdb://env/NAME`",
     ],
 )
