@@ -41,7 +41,7 @@ _POLICY = re.compile(
 _FREE_TEXT = re.compile(LINE_START + r"(?:\d+ )?(?:description|remark|show|display) ")
 #: In free text, a word is a secret if it follows one of these and is no ordinary word.
 _TOLD = re.compile(
-    r"(?i:\b(?:password|passphrase|secret|community)(?: is|:)? )(?:\d )?"
+    r"(?i:(?<!'s )\b(?:password|passphrase|secret|community)(?: is|:)? )(?:\d )?"
     r"""(?=[^\s/]{0,64}\d)(?=\S{0,64}[A-Za-z])([^\s'"`]*[^\s'"`.,;:)])"""
 )
 #: No command has these words, so a clause that has one is a sentence.
@@ -54,14 +54,15 @@ _ENGLISH = re.compile(
 )
 #: These start a command, even within a sentence, and whatever words follow.
 _COMMAND = re.compile(
-    r"(?<!\S)(?:(?:snmp|tacacs|radius)-server |(?:username|neighbor) \S+ (?:password|secret|priv))"
+    r"(?<!\S)(?:(?:snmp|tacacs|radius)-server |"
+    r"(?:username|neighbor) (?!and |or )\S+ (?:password|secret|priv))"
 )
 _QUOTED = re.compile(r"""(?<![^\s(\[{=:])b?(['"`])((?:(?!\1)[^\\]|\\.){1,4000})\1(?!\w)""")
 _CLAUSE = re.compile(r"(?:[^:;.,]|[:;.,](?! )|(?<=password):|(?<=community name):)+", re.I)
 _ESCAPED_LINE = re.compile(r"(?:[^\\]|\\[^nr]|\\$)+|\\[nr]")
 _ANY_WORD = re.compile(r"""[^\s'"`]*[^\s'"`.,;:)]""")
 #: What a message puts where the user would put a secret.
-_EXAMPLE = re.compile(r"(?:value|TOKEN|TEXT|Bearer|\.\.\.)[\]};,]*")
+_EXAMPLE = re.compile(r"(?:value|TOKEN|TEXT|Bearer|\.\.\.)[\]};,`]*")
 #: Not secrets: what is masked already, and what only names a secret.
 _STANDS_IN = re.compile(r"""["']?(?:\*{8,}|<removed>|sdb://\S+|\{\{.*)?["']?,?""")
 
