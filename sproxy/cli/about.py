@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import textwrap
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import sproxy
 from sproxy.cli.options import GROUPS, Option
+from sproxy.core.errors import SproxyError
+
+if TYPE_CHECKING:
+    from sproxy.context import Context
 
 USAGE = "sproxy [options] TARGET FUNCTION [arg ...] [key=value ...]"
 INTRODUCTION = f"""\
@@ -15,7 +20,8 @@ Run a function on network devices.
 Examples:
   sproxy --lab 'router*' net.arp            try it on simulated devices
   sproxy 'edge*' net.cli 'show version'     run a command
-  sproxy -G role:core net.lldp --out table  target by grain; a row per entry
+  sproxy -G role:core net.lldp              target by grain
+  sproxy '*' net.interfaces --where 'not is_up' --columns device,interface
   sproxy '*' net.facts --out json -b 10%    a tenth of the devices at a time
   sproxy -C 'edge* and not G@site:lon' --preview-target
   sproxy -d net.arp                         describe a function
@@ -48,6 +54,25 @@ def _describe(option: Option) -> str:
     text = option.help.format(outputters=", ".join(OUTPUTTERS))
     indents = {"initial_indent": f"{label} ".ljust(_COLUMN), "subsequent_indent": " " * _COLUMN}
     return textwrap.fill(text, 80, **indents) + "\n"  # type: ignore[arg-type]
+
+
+def described(ctx: Context, name: str) -> dict[str, str]:
+    """The documentation of the functions and the states that a name or a glob selects."""
+    docs: dict[str, str] = {}
+    errors = []
+    for kind, mark in ("modules", ""), ("states", " (state)"):
+        try:
+            found = ctx.loader.matching(name, kind)
+        except SproxyError as error:
+            errors.append(error)
+        else:
+            docs |= {key + mark: function.doc for key, function in found.items()}
+    if errors and not docs:
+        is_state = name.partition(".")[0] in set(ctx.loader.names("states")).difference(
+            ctx.loader.names("modules")
+        )
+        raise errors[-1] if is_state else errors[0]
+    return docs
 
 
 def version() -> str:

@@ -15,7 +15,7 @@ from sproxy.cli.stale_reports import fail_reports
 from sproxy.cli.streams import Messages, Stream, opened
 from sproxy.core import exit_codes
 from sproxy.core.errors import SproxyError, UsageError
-from sproxy.output import Outputter, Style, outputter
+from sproxy.output import Outputter, Style, outputter, usual_outputter
 from sproxy.output.text import clean_block
 
 if TYPE_CHECKING:
@@ -91,11 +91,18 @@ class Command:
         ctx = client.context()
         (target, function, *words), among = self._words(ctx)
         args, kwargs = parse_words(words, request.no_parse)
-        usual = "highstate" if function.startswith("state.") else "nested"
-        kind = outputter(client.config.output or usual)
+        kind = outputter(client.config.output or usual_outputter(function, self._is_for_a_person()))
+        kind.vet(function)
+        query = None
+        if request.where or request.columns or request.sort:
+            from sproxy.cli.questions import query_of
+
+            query = query_of(request, ctx, function, kind)
         resident = request.resident
         publish = self._salt_bus(client) if request.events else resident and resident.publish
         files, returners = self._destinations(ctx)
+        if files:
+            files.vet(function)
         events = None
         if publish:
             from sproxy.jobs.events import Events
@@ -117,6 +124,10 @@ class Command:
             state_output=client.config.state_output,
             state_verbose=client.config.state_verbose,
         )
+        if query:
+            from sproxy.cli.questions import answering
+
+            formatter = self._stack.enter_context(answering(formatter, query, self._messages))
         if request.show_jid or request.verbose:
             self._messages.say(f"jid: {run.jid}")
         self._interrupts.cancel, self._error_code = run.cancel, exit_codes.NOT_OK
@@ -133,6 +144,16 @@ class Command:
             self._code = exit_codes.NOT_OK
         elif report.changed:
             self._code = exit_codes.CHANGED
+
+    def _is_for_a_person(self) -> bool:
+        """An option that only `nested` or `highstate` obeys asks for that outputter."""
+        request = self._request
+        if request.indent is not None or request.settings.keys() & {
+            "state_output",
+            "state_verbose",
+        }:
+            return False
+        return self._stdout.is_terminal and not (request.out_file or request.background)
 
     def _words(self, ctx: Context) -> tuple[list[str], list[str] | None]:
         """The target, function and arguments; and the only devices that may be chosen, if any."""
@@ -198,7 +219,7 @@ class Command:
     def doc(self) -> None:
         # As in salt-sproxy, a target may come first; it makes no difference.
         name = self._request.words[:2][-1] if self._request.words else "*"
-        docs = self._client().doc("" if name == "*" else name)
+        docs = about.described(self._client().context(), "" if name == "*" else name)
         if "output" in self._request.settings:
             self._print(docs, "")
             return
@@ -225,7 +246,7 @@ class Command:
         if request.out_file:
             self._out = self._stack.enter_context(opened(request.out_file, append=request.append))
         color, ascii_only = self._out.wants_color(request.color), self._out.encoding != "utf-8"
-        return kind(Style(color, request.indent, ascii_only, jid))
+        return kind(Style(color, request.indent, ascii_only, jid, width=self._out.width))
 
     def _client(self) -> Client:
         from sproxy.cli.setup import open_client

@@ -58,6 +58,8 @@ def parse(argv: Sequence[str]) -> Request:
         raise UsageError("--return-config and --return-kwargs need --return NAME")
     if request.action != "run" and (request.background or request.reports or request.returners):
         raise UsageError("--async, --report and --return need a job to run")
+    if request.action != "run" and (request.where or request.columns or request.sort):
+        raise UsageError("--where, --columns and --sort choose among the rows of a job's results")
     if request.retry_failed and request.action not in ("run", "preview"):
         raise UsageError("--retry-failed needs a function to run, or --preview-target")
     if request.warm and (request.background or request.events):

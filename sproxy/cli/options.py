@@ -39,6 +39,9 @@ class Request:
     ask_pass: bool = False
     static: bool = False
     indent: int | None = None
+    where: list[str] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)
+    sort: list[str] = field(default_factory=list)
     out_file: str | None = None
     append: bool = False
     color: bool | None = None
@@ -186,6 +189,9 @@ GROUPS: tuple[tuple[str, tuple[Option, ...]], ...] = (
     ("Output", (
         O("--out --output FORMAT", "settings.output", "{outputters}"),
         O("-q --quiet", "settings.output", "the same as --out quiet", "quiet"),
+        O("--where EXPRESSION", "where", "only the rows that match: 'not is_up'; may repeat"),
+        O("--columns NAMES", "columns", "only these columns: device,interface", convert=_names),
+        O("--sort NAMES", "sort", "order the rows: device,speed:desc", convert=_names),
         O("-s --static", "static", "print at the end, in a fixed order"),
         O("--out-indent --output-indent N", "indent", "negative for one line", convert=_indent),
         O("--out-file --output-file PATH", "out_file", "write results there", convert=_out),

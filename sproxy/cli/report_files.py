@@ -37,12 +37,16 @@ class ReportFiles(Observer):
                 raise UsageError(f"{where} is named twice; give each report a file of its own")
             self._files[path] = kind
 
+    def vet(self, function: str) -> None:
+        for kind in self._files.values():
+            kind.vet(function)
+
     def on_result(self, result: Result) -> None:
         self._results[result.device] = masked(result)
 
     def write(self, style: Style, devices: Sequence[str], messages: Messages) -> bool:
         """Return whether every file was written."""
-        style = replace(style, color=False, ascii_only=False)
+        style = replace(style, color=False, ascii_only=False, width=0)
         complete = True
         for path, kind in self._files.items():
             formatter = kind(style)

@@ -32,6 +32,14 @@ class Stream:
         mode = os.fstat(self.fd).st_mode
         return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
 
+    @property
+    def width(self) -> int:
+        """The terminal's columns, or 0 for a pipe or a file."""
+        try:
+            return os.get_terminal_size(self.fd).columns or 80
+        except OSError:
+            return 0
+
     def wants_color(self, choice: bool | None) -> bool:
         if choice is not None:
             return choice

@@ -6,14 +6,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sproxy.core.errors import UsageError, suggest_or_list
 from sproxy.core.results import Result, printed
 
+if TYPE_CHECKING:
+    from sproxy.output.query import Answer
+
 #: Name -> `module:Class` in this package. Only the chosen one is imported.
 OUTPUTTERS: Mapping[str, str] = MappingProxyType(
     {
+        "human": "human:Human",
         "nested": "nested:Nested",
         "highstate": "highstate:Highstate",
         "json": "as_json:Json",
@@ -24,6 +28,8 @@ OUTPUTTERS: Mapping[str, str] = MappingProxyType(
         "junit": "junit:Junit",
         "markdown": "markdown:Markdown",
         "html": "html:Html",
+        "dot": "network.graphs:Dot",
+        "mermaid": "network.graphs:Mermaid",
         "txt": "plain:Txt",
         "raw": "plain:Raw",
         "pprint": "plain:Pretty",
@@ -49,6 +55,8 @@ class Style:
     #: How much `highstate` shows: the config keys of these names.
     state_output: str = "full"
     state_verbose: bool = True
+    #: The terminal's columns, or 0 where there is no limit.
+    width: int = 0
 
 
 class Outputter:
@@ -60,9 +68,19 @@ class Outputter:
     collects = False
     #: Whether that order is by name, as in Salt's outputter, rather than the roster's.
     sorts = False
+    #: Whether `--where`, `--columns` and `--sort` can be used with it.
+    takes_rows = True
+    #: Whether its `answer` also tells of failures and of what the envelopes say.
+    shows_remarks = False
+    #: Whether it masks secrets even under `--show-secrets`.
+    hides_secrets = False
 
     def __init__(self, style: Style) -> None:
         self.style = style
+
+    @classmethod
+    def vet(cls, function: str) -> None:
+        """Refuse, before a job starts, a function whose results it could not show."""
 
     def document(self, data: Any) -> str:
         """The whole text for plain data."""
@@ -75,6 +93,17 @@ class Outputter:
     def end(self) -> str:
         """The text that completes the output."""
         return ""
+
+    def answer(self, answer: Answer) -> str:
+        """The whole text for the rows that a query chose, in place of `add` and `end`."""
+        return self.document(answer.as_data())
+
+
+def usual_outputter(function: str, on_terminal: bool) -> str:
+    """The name of the outputter for a job, where the user has chosen none."""
+    if on_terminal:
+        return "human"
+    return "highstate" if function.startswith("state.") else "nested"
 
 
 def outputter(name: str) -> type[Outputter]:

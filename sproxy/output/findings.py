@@ -82,6 +82,7 @@ class Reporter(Outputter):
 
     collects = True
     shows_failures = False
+    hides_secrets = True
 
     def __init__(self, style: Style) -> None:
         super().__init__(style)
@@ -205,21 +206,21 @@ def grouped(findings: Iterable[Finding]) -> list[Group]:
     for found in findings:
         fine = found.verdict == "ok"
         cases = tuple((c.name, c.text, c.diff) for c in found.cases if fine or c.verdict != "ok")
-        key = (found.verdict, _general(found), found.diff, cases, fine and found.value)
+        error = general(found.error, found.device, found.verdict)
+        key = (found.verdict, error, found.diff, cases, fine and found.value)
         alike.setdefault(key, []).append(found)
     groups = []
-    for (_, general, *_), members in alike.items():
+    for (_, common, *_), members in alike.items():
         identical = all(member.error == members[0].error for member in members)
-        groups.append(Group(members, members[0].error if identical else general))
+        groups.append(Group(members, members[0].error if identical else common))
     return sorted(groups, key=lambda g: (VERDICTS.index(g.first.verdict), -len(g.members)))
 
 
-def _general(found: Finding) -> str:
+def general(error: str, device: str, verdict: str) -> str:
     """An error without the parts that only say which device it was."""
-    error = found.error
-    if found.device and found.device in error:
-        error = re.sub(rf"(?<![\w.-]){re.escape(found.device)}(?![\w-])", "<device>", error)
-    if found.verdict in (Status.UNREACHABLE, Status.AUTH_FAILED, Status.TIMEOUT):
+    if device and device in error:
+        error = re.sub(rf"(?<![\w.-]){re.escape(device)}(?![\w-])", "<device>", error)
+    if verdict in (Status.UNREACHABLE, Status.AUTH_FAILED, Status.TIMEOUT):
         error = _ADDRESS.sub(lambda match: "<port>" if match[0].isdigit() else "<address>", error)
     return error
 

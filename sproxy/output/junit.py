@@ -17,6 +17,8 @@ _TAGS = {"failed": "failure", "changed": "failure", "skipped": "skipped", "ok": 
 
 
 class Junit(Reporter):
+    takes_rows = False
+
     def __init__(self, style: Style) -> None:
         super().__init__(style)
         self._cases: list[str] = []

@@ -6,11 +6,26 @@ from typing import Any
 
 from sproxy.core.results import Result, printed
 from sproxy.output import Outputter, Style, sorted_keys
+from sproxy.output.columns import unwrap
 from sproxy.output.text import clean_block, clean_line
 
 
 class Txt(Outputter):
     """Every line starts with its device's name, for grep."""
+
+    takes_rows = False
+
+    def add(self, result: Result) -> str:
+        replies, remarks = unwrap(result.value)
+        is_texts = isinstance(replies, dict) and all(isinstance(r, str) for r in replies.values())
+        if not (self.style.function == "net.cli" and result.ok and is_texts):
+            return super().add(result)
+        if len(replies) == 1:
+            texts = {result.device: next(iter(replies.values()))}
+        else:
+            texts = {f"{result.device}: {command}": reply for command, reply in replies.items()}
+        texts |= {f"{result.device}: {key}": remark for key, remark in remarks.items()}
+        return self.document(texts)
 
     def document(self, data: Any) -> str:
         if not isinstance(data, dict):

@@ -6,12 +6,16 @@ import csv
 import io
 import unicodedata
 from itertools import zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sproxy.core.results import Result
 from sproxy.output import Outputter, Style
+from sproxy.output.columns import joined
 from sproxy.output.rows import Row, data_rows, grid, result_rows
 from sproxy.output.text import CYAN, RED, RESET, clean_block, clean_line
+
+if TYPE_CHECKING:
+    from sproxy.output.query import Answer
 
 #: A longer cell pushes its own row out of line, and does not widen every other row.
 MAX_WIDTH = 120
@@ -35,6 +39,20 @@ class _Rows(Outputter):
 
     def end(self) -> str:
         return self._render(*grid(self._rows)) if self._rows else ""
+
+    def answer(self, answer: Answer) -> str:
+        columns, failed = answer.columns, answer.failed
+        if failed and "device" not in columns:
+            columns = ["device", *columns]
+        header = ["out.error" if name == "error" else name for name in columns]
+        cells = [[joined(row.get(name)) for name in columns] for row in answer.rows]
+        if failed:
+            header.append("error")
+            cells = [[*line, ""] for line in cells]
+            for result in failed:
+                line = [result.device if name == "device" else None for name in columns]
+                cells.append([*line, f"{result.status}: {result.error}"])
+        return self._render(header, cells) if header else ""
 
     def _render(self, header: list[str], cells: list[list[Any]]) -> str:
         raise NotImplementedError
@@ -65,11 +83,11 @@ class Table(_Rows):
         titles = [clean_line(title) for title in header[: len(header) - has_errors]]
         blocks = [_lines(row) for row in cells]
         columns = zip(titles, *(line for block in blocks for line in block), strict=True)
-        widths = [min(max(map(_width, set(column))), MAX_WIDTH) for column in columns]
+        widths = [min(max(map(text_width, set(column))), MAX_WIDTH) for column in columns]
         head, bad, reset = (CYAN, RED, RESET) if self.style.color else ("", "", "")
-        out = [head + _align(titles, widths) + reset, "  ".join("-" * width for width in widths)]
+        out = [head + align(titles, widths) + reset, "  ".join("-" * width for width in widths)]
         for block, error in zip(blocks, errors, strict=True):
-            lines = [_align(line, widths) for line in block]
+            lines = [align(line, widths) for line in block]
             if error:
                 # It follows the last filled cell: in a column of its own it would be off screen.
                 error = clean_line(" ".join(error.split()))
@@ -87,15 +105,15 @@ def _lines(row: list[Any]) -> list[Any]:
     return list(zip_longest(*split, fillvalue=""))
 
 
-def _align(line: list[str], widths: list[int]) -> str:
+def align(line: list[str], widths: list[int]) -> str:
     aligned = "  ".join(map(str.ljust, line, widths))
     if not aligned.isascii():
         pairs = zip(line, widths, strict=True)
-        aligned = "  ".join(text + " " * (width - _width(text)) for text, width in pairs)
+        aligned = "  ".join(text + " " * (width - text_width(text)) for text, width in pairs)
     return aligned.rstrip()
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
     """The number of terminal columns that the text takes."""
     if text.isascii() or len(text) > 2 * MAX_WIDTH:
         return len(text)

@@ -85,3 +85,26 @@ def fleet():
         else:
             arp = [{"interface": "Vlan20", "ip": f"192.0.2.{i}", "age": n} for i in range(5)]
             yield ok(name, {"result": True, "comment": "", "out": arp})
+
+
+def lldp(links):
+    """What each end reports of links given as (device, port, device, port)."""
+    tables = {}
+    for one, port, other, other_port in links:
+        for here, near, there, far in (
+            (one, port, other, other_port),
+            (other, other_port, one, port),
+        ):
+            entry = {"remote_system_name": f"{there}.example.com", "remote_port": far}
+            tables.setdefault(here, {}).setdefault(near, []).append(entry)
+    return [ok(name, {"out": table, "result": True}) for name, table in tables.items()]
+
+
+def campus():
+    """The links of 200 devices: two cores, nine pairs below them, and 20 switches on each pair."""
+    yield from (("core1", f"Hu{n}", "core2", f"Hu{n}") for n in (1, 2))
+    for block in range(1, 10):
+        for up, side in enumerate("ab", start=1):
+            dist = f"dist{block}{side}"
+            yield from ((f"core{n}", f"Te{block}/{up}", dist, f"Te0/{n}") for n in (1, 2))
+            yield from ((dist, f"Gi1/{n}", f"sw{block}-{n}", f"Gi0/{up}") for n in range(1, 21))

@@ -7,7 +7,7 @@ import pytest
 from sproxy.output import Style, outputter
 from tests.conftest import program
 from tests.output.browser import Browser
-from tests.output.samples import DIFF, HOSTILE, fleet, hostile, render, states
+from tests.output.samples import DIFF, HOSTILE, campus, fleet, hostile, lldp, render, states
 
 VISIBLE = """[...document.querySelectorAll(
 ".group:not([hidden]) .members > li:not([hidden]) .name")].map((name) => name.textContent)"""
@@ -94,3 +94,22 @@ def test_the_policy_would_stop_a_script_that_got_in(browser, tmp_path):
     (tmp_path / "page.html").write_text(text, "utf-8")
     browser.open(tmp_path / "page.html")
     assert browser.ask("[document.scripts.length, 'pwned' in window]") == [2, False]
+
+
+def test_the_map_of_200_devices_has_readable_names_and_shows_one_devices_links(show):
+    page = show(render("html", lldp(campus()), function="net.lldp"))
+    shown = "[...document.querySelectorAll('tr[data-ends]')].filter((r) => r.offsetHeight).length"
+    assert page.ask(shown) == 398
+    assert page.ask("""[...document.querySelectorAll(".node")].filter((node) => {
+        const [box, text] = [...node.children].slice(1).map((e) => e.getBoundingClientRect());
+        return text.height >= 12 && text.width <= box.width }).length""") == 200  # fmt: skip
+    page.type("sw3-7")
+    assert (page.ask(shown), page.ask("document.querySelectorAll('.node.near').length")) == (2, 3)
+
+
+def test_names_in_the_map_stay_text(show):
+    page = show(render("html", lldp(("r1", t, t, t) for t in HOSTILE), function="net.lldp"))
+    assert page.ask(
+        "[window.pwned, document.querySelectorAll('#map :is(img, script, b)').length]"
+    ) == [None, 0]
+    assert HOSTILE[0] in page.ask("document.querySelector('#map table').textContent")

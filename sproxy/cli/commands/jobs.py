@@ -20,7 +20,7 @@ from sproxy.core.errors import UsageError
 from sproxy.core.results import Result, Status
 from sproxy.jobs.history.reading import History, Record
 from sproxy.jobs.observer import Observer
-from sproxy.output import Outputter, Style, outputter
+from sproxy.output import Outputter, Style, outputter, usual_outputter
 from sproxy.output.text import clean_line
 
 #: Jobs in the default listing. With `--out`, all are listed.
@@ -141,11 +141,13 @@ class _Jobs:
     def _print(
         self, results: Iterable[Result], names: Sequence[str], in_order: bool = True, **about: Any
     ) -> int:
-        config = self._config
+        config, is_job = self._config, self._args.action == "show"
         about |= {"state_output": config.state_output, "state_verbose": config.state_verbose}
-        usual = "highstate" if about["function"].startswith("state.") else "nested"
+        usual = usual_outputter(about["function"], self._out.is_terminal and is_job)
         formatter = self._formatter(self._args.out or config.output or usual, **about)
         files = ReportFiles(self._args.report)
+        formatter.vet(about["function"])
+        files.vet(about["function"])
         report = Report(Request(static=in_order), formatter, self._out, self._messages)
         report.show(_observed(results, files), names)
         return (
@@ -156,7 +158,7 @@ class _Jobs:
 
     def _formatter(self, name: str, **about: Any) -> Outputter:
         color, ascii_only = self._out.wants_color(None), self._out.encoding != "utf-8"
-        return outputter(name)(Style(color, ascii_only=ascii_only, **about))
+        return outputter(name)(Style(color, ascii_only=ascii_only, width=self._out.width, **about))
 
 
 def _cut(text: str, width: float) -> str:

@@ -9,7 +9,12 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from sproxy.core.results import Result
+from sproxy.jobs.redaction import masked
+from sproxy.output import Style
 from sproxy.output.findings import Case, Finding, Group, Reporter, grouped, plural, tidy
+from sproxy.output.html.network_map import network_map
+from sproxy.output.network import links
 from sproxy.output.rows import data_rows, grid
 
 #: Only so many failures and changes start unfolded, to keep the page short and quick.
@@ -20,6 +25,15 @@ _DIFF_LINES = ((("+++", "---", "@@", "[edit"), "hunk"), ("+", "add"), ("-", "del
 
 
 class Html(Reporter):
+    def __init__(self, style: Style) -> None:
+        super().__init__(style)
+        self._mapped: list[Result] = []
+
+    def add(self, result: Result) -> str:
+        if self.style.function == links.FUNCTION:
+            self._mapped.append(masked(result))
+        return super().add(result)
+
     def document(self, data: Any) -> str:
         header, cells = grid(list(data_rows(data)))
         rows = [_row(header, "th"), *(_row(row, "td") for row in cells)]
@@ -67,6 +81,7 @@ class Html(Reporter):
             f"<header><h1>{escape(self.title)} {dry}</h1><p>{' · '.join(facts)}</p>"
             f'<div class="tiles">{"".join(tiles)}</div>'
             f'<svg width="100%" height="8" aria-hidden="true">{"".join(bars)}</svg></header>'
+            f"{network_map(links.network(self._mapped))}"
             '<nav hidden><input id="filter" type="search" aria-label="Filter" autocomplete="off"'
             ' placeholder="Filter by device, error, diff or output"><output id="shown"></output>'
             '<button type="button" id="unfold">Expand all</button>'

@@ -53,3 +53,41 @@
   document.querySelector("nav").hidden = false;
   apply();
 })();
+(() => {
+  const map = document.getElementById("map");
+  if (!map) return;
+  const nodes = [...map.querySelectorAll(".node")];
+  let chosen = null;
+
+  function choose(node) {
+    chosen = node === chosen ? null : node;
+    const id = chosen?.dataset.id;
+    const near = new Set([id]);
+    for (const link of map.querySelectorAll("[data-ends]")) {
+      const ends = link.dataset.ends.split(" ");
+      if (link.classList.toggle("near", ends.includes(id))) ends.forEach((end) => near.add(end));
+    }
+    for (const each of nodes) each.classList.toggle("near", near.has(each.dataset.id));
+    map.classList.toggle("chosen", Boolean(chosen));
+  }
+
+  function reveal(node) {
+    const picture = map.querySelector(".picture");
+    const box = node.getBBox();
+    picture.scrollTo(box.x - picture.clientWidth / 2, box.y - picture.clientHeight / 2);
+  }
+
+  map.querySelector("svg").addEventListener("click", (event) => {
+    choose(event.target.closest(".node"));
+  });
+  map.querySelector("svg").addEventListener("keydown", (event) => {
+    if (event.key === "Enter") choose(event.target.closest(".node"));
+  });
+  document.getElementById("filter").addEventListener("input", (event) => {
+    const name = event.target.value.trim().toLowerCase();
+    const node = nodes.find((each) => each.firstChild.textContent.toLowerCase() === name);
+    if (node !== chosen) choose(node ?? null);
+    if (node) reveal(node);
+  });
+  reveal(nodes.reduce((one, other) => (other.getBBox().x < one.getBBox().x ? other : one)));
+})();

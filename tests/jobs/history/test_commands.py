@@ -83,7 +83,7 @@ def test_diff_names_only_the_devices_that_differ(site, jobs):
     assert json.loads(jobs("diff", new, "last", "--out", "json")[1]) == {}
 
 
-@pytest.mark.parametrize("name", sorted(OUTPUTTERS.keys() - {"quiet"}))
+@pytest.mark.parametrize("name", sorted(OUTPUTTERS.keys() - {"quiet", "dot", "mermaid"}))
 def test_every_outputter_serves_every_action(site, jobs, name):
     assert jobs("list", "--out", name)[0] == 0
     client = Client(site.folder)
