@@ -16,6 +16,7 @@ from benchmarks.distributed import celery
 from benchmarks.environments import BIN, ROOT, compile_sproxy, programs
 from benchmarks.masking import masking
 from benchmarks.measure import arp_tables, medians, once, report
+from benchmarks.output import output
 from benchmarks.resident import megabytes_by_jobs, server
 from sproxy.lab.process import lab_folder
 

@@ -1,4 +1,4 @@
-"""The default outputter: an indented tree, laid out exactly as Salt's."""
+"""The default outputter of pipes and files: an indented tree, laid out exactly as Salt's."""
 
 from __future__ import annotations
 

@@ -58,6 +58,11 @@ def test_ports_are_matched_however_they_are_spelled():
     assert found([one, other]) == ends(wanted)
 
 
+def test_single_reports_are_joined_only_if_no_port_contradicts_it():
+    assert len(found([sees("a", e1=("b", "501")), sees("b", e2=("a", "502"))])) == 1
+    assert len(found([sees("a", e1=("b", "e1")), sees("b", e2=("a", "e2"))])) == 2
+
+
 def test_namesakes_in_other_domains_stay_apart():
     results = [sees("a", e1=("sw.lon", "1"), e2=("sw.par", "1")), down("sw")]
     assert network(results).nodes == {"a": "ok", "sw": "unreachable", "sw.lon": "", "sw.par": ""}

@@ -81,11 +81,11 @@ class Html(Reporter):
             f"<header><h1>{escape(self.title)} {dry}</h1><p>{' · '.join(facts)}</p>"
             f'<div class="tiles">{"".join(tiles)}</div>'
             f'<svg width="100%" height="8" aria-hidden="true">{"".join(bars)}</svg></header>'
-            f"{network_map(links.network(self._mapped))}"
             '<nav hidden><input id="filter" type="search" aria-label="Filter" autocomplete="off"'
             ' placeholder="Filter by device, error, diff or output"><output id="shown"></output>'
             '<button type="button" id="unfold">Expand all</button>'
             '<button type="button" id="fold">Collapse all</button></nav>'
+            f"{network_map(links.network(self._mapped))}"
         )
 
     def _group(self, group: Group, unfolded: bool) -> str:

@@ -14,6 +14,8 @@ from sproxy.output.tables import text_width
 _LETTER, _PADDING, _HEIGHT, _PITCH, _MARGIN = 7.3, 16, 22, 27, 44
 _TIER_GAP, _ROW_GAP = 170, 64
 _MAX_LABEL = 40
+#: So few devices are set further apart.
+_FEW = 15
 #: With more tiers than this, as in a ring, and few devices in each, the tiers run downwards.
 _ACROSS = 5
 
@@ -27,11 +29,12 @@ class _Drawing:
         places = layout(network)
         tiers = max(tier for tier, _ in places.values()) + 1
         self._downwards = tiers > max(_ACROSS, max(place for _, place in places.values()))
+        self._pitch = _PITCH if len(places) > _FEW else _ROW_GAP
         self._tiers = {name: tier for name, (tier, _) in places.items()}
         self._centres = {name: self._centre(*place) for name, place in places.items()}
 
     def _centre(self, tier: int, place: float) -> tuple[float, float]:
-        x, y = tier * (self._box + _TIER_GAP), place * _PITCH
+        x, y = tier * (self._box + _TIER_GAP), place * self._pitch
         if self._downwards:
             x, y = place * (self._box + _MARGIN), tier * _ROW_GAP
         return x + _MARGIN + self._box / 2, y + _MARGIN / 2 + _HEIGHT / 2

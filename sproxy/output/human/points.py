@@ -61,7 +61,7 @@ def label(result: Result, found: Finding, style: Style) -> str:
     if not is_change(value):
         return "ok"
     if result.effect is not Effect.UNCHANGED:
-        return result.effect.value
+        return str(result.effect)
     if found.verdict != "changed":
         return "unchanged"
     if states := drift.state_results(value):
@@ -91,7 +91,7 @@ def points(result: Result, found: Finding, function: str) -> list[Point]:
 
 def remarks(envelope: Mapping[str, Any], but: tuple[str, ...] = ()) -> list[Point]:
     """Each line of the comment, and each key that nothing else shows."""
-    found = []
+    found: list[Point] = []
     for key, item in envelope.items():
         if key in _TOLD or key in but or item in (None, "", [], {}):
             continue

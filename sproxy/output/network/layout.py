@@ -51,7 +51,7 @@ def _core(member: str, neighbors: Neighbors) -> list[str]:
 
     def is_twin(node: str) -> bool:
         ours, theirs = neighbors[centre].keys() - {node}, neighbors[node].keys() - {centre}
-        return len(ours & theirs) >= max(2, _TWIN * len(ours | theirs))
+        return len(ours & theirs) >= max(3, _TWIN * len(ours | theirs))
 
     return [centre, *(node for node in best if node != centre and is_twin(node))]
 

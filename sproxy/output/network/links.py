@@ -14,6 +14,7 @@ from sproxy.output.text import clean_line
 
 FUNCTION = "net.lldp"
 _PORT = re.compile(r"([a-z-]*)\s*(.*)", re.DOTALL)
+_PORT_NAME = re.compile(r"[A-Za-z-]+ ?[0-9]+([/.][0-9:]+)*")
 _MAX_NAME = 200
 
 
@@ -104,8 +105,9 @@ def _merged(reports: list[Link]) -> list[Link]:
             merged.append(replace(other, remote_port=link.port))
         else:
             single.append(link)
-    if len(single) == 2 and single[0].device != single[1].device:
-        # Each end has one report left, so they are the same link, whatever the ports are called.
+    is_pair = len(single) == 2 and single[0].device != single[1].device
+    if is_pair and not any(_PORT_NAME.fullmatch(link.remote_port) for link in single):
+        # Each end has one report left, with only a number or an address for the other's port.
         return [*merged, replace(single[0], remote_port=single[1].port)]
     return merged + single
 
@@ -125,4 +127,4 @@ def _same_port(one: str, other: str) -> bool:
     )
     if number != other_number or bool(kind) != bool(other_kind):
         return False
-    return kind.startswith(other_kind) or other_kind.startswith(kind)
+    return bool(kind.startswith(other_kind) or other_kind.startswith(kind))
