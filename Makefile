@@ -6,7 +6,7 @@ PYTHON := $(VENV)/bin/python
 
 demo: $(VENV)/ready
 	$(VENV)/bin/sproxy --lab 'router*' bgp.neighbors --out human
-	$(VENV)/bin/sproxy --lab -L router1,router3,switch1 net.load_config text='ntp server 192.0.2.123' --test --out human
+	$(VENV)/bin/sproxy --lab -L router1,switch1 net.load_config text='ntp server 192.0.2.123' --test --out human
 
 test: $(VENV)/ready
 	$(PYTHON) -m pytest -q -n auto --dist loadfile $(ARGS)

@@ -206,6 +206,7 @@ SUITES = {
         resident,
         celery,
         *changes.SUITES,
+        output,
     )
 }
 

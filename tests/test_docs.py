@@ -15,6 +15,7 @@ import pytest
 
 from sproxy.lab import Lab
 from tests.conftest import program
+from tests.output.terminal import terminal
 from tests.peers.servers import free_port
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -28,6 +29,8 @@ ELSEWHERE = {
     "sproxyctl worker": "tests/runners/celery",
     "sproxy --runner celery": "tests/runners/celery",
 }
+#: These show what a person sees, so they run on a terminal of 80 columns.
+ON_A_TERMINAL = ("README", "first-run", "first-change", "questions", "checks-and-backups", "states")
 DEVICES = {
     "router1": {"role": "router"},
     "router2": {"role": "router"},
@@ -118,12 +121,13 @@ def reader(tmp_path):
         shutil.copytree(ROOT / "examples", tmp_path / "examples")
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
-        def run(*command, **variables):
-            with open(tmp_path / "output", "w+") as output:
+        def run(*command, on_terminal=False, **variables):
+            with open(tmp_path / "output", "w") as file, contextlib.ExitStack() as stack:
+                output = stack.enter_context(terminal(file)) if on_terminal else file
                 process = subprocess.Popen(
                     command,
                     cwd=tmp_path,
-                    env=os.environ | {"PATH": path} | variables,
+                    env=os.environ | {"PATH": path, "TERM": "dumb"} | variables,
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,
@@ -134,10 +138,9 @@ def reader(tmp_path):
                 finally:
                     with contextlib.suppress(ProcessLookupError):
                         os.killpg(process.pid, signal.SIGKILL)
-                output.seek(0)
-                printed = output.read()
-                assert process.returncode == 0, printed[-3000:]
-                return printed
+            printed = (tmp_path / "output").read_text()
+            assert process.returncode == 0, printed[-3000:]
+            return printed
 
         yield run
 
@@ -150,9 +153,10 @@ def test_commands(page, reader, tmp_path):
             config.write(blocks(page, "yaml")[0])
     script = PRELUDE + "set -x\n" + "\n".join(map(as_typed, commands(page)))
     script = script.replace("8080", str(free_port())).replace("localhost:", "127.0.0.1:")
-    lab_only = all("--lab" in command for command in commands(page)) or page.name == "README.md"
-    if page.parent.name == "guide":  # a guide page sets up all that it needs
-        assert_shown_lines_were_printed(page, reader("bash", "-c", script))
+    lab_only = all("--lab" in command for command in commands(page))
+    if page.parent.name == "guide" or page.name == "README.md":  # it sets up all that it needs
+        printed = reader("bash", "-c", script, on_terminal=page.stem in ON_A_TERMINAL)
+        assert_shown_lines_were_printed(page, printed)
     else:
         reader("bash", "-c", script, **({} if lab_only else {"SPROXY_CONFIG_DIR": "network"}))
 

@@ -95,6 +95,8 @@ def remarks(envelope: Mapping[str, Any], but: tuple[str, ...] = ()) -> list[Poin
     for key, item in envelope.items():
         if key in _TOLD or key in but or item in (None, "", [], {}):
             continue
+        if key == "commit_id" and str(item) in str(envelope.get("comment")):
+            continue
         if key == "comment":
             found += map(Point, _notes(as_text(item)).splitlines())
         elif "\n" in (text := as_text(item)):
