@@ -18,6 +18,8 @@ _DIFFS = frozenset(
     {"net.compare_config", "netmiko.send_config", "netmiko.commit", "napalm.netmiko_config",
      "napalm.netmiko_commit"}
 )  # fmt: skip
+#: A longer text is likely to hold a hint, so asking first would only search it twice.
+_SHORT = 500
 _COMMUNITY_KEY = re.compile(r"(?:snmp_?)?communit(?:y|ies)(?:_?name)?|security_?name", re.I)
 _BGP_COMMUNITY = re.compile(r"[\w.-]+:[\d.:]+(?: .*)?|no[-_](?:export|advertise)\S*|internet|")
 
@@ -63,7 +65,7 @@ def in_data(data: Any, platform: Platform, parent: object = None) -> Any:
 def _in_text(text: str, platform: Platform, parent: object) -> str:
     if _is_community(text, parent):
         return MASK
-    if not may_hold_secrets(text, platform):
+    if not text or (len(text) < _SHORT and not may_hold_secrets(text, platform)):
         return text
     # A lone word that only looks random is an ID or a digest.
     if parent in _SENTENCES or (" " not in text and "\n" not in text):

@@ -148,8 +148,10 @@ def _by_line(text: str, find: Callable[[str], Iterable[Span]]) -> Iterator[Span]
             while end < len(text) and text.endswith(("\\", "\\\r"), start, end):
                 end = _line_end(text, end + 1)
             line = text[start:end]
-            shaped = [found.span(found.lastindex or 0) for found in _SHAPED.finditer(line)]
-            yield from _moved([*shaped, *find(line)], start)
+            yield from _moved(find(line), start)
+            if "$" in line or "%" in line or "{" in line or "://" in line:
+                for found in _SHAPED.finditer(text, start, end):
+                    yield found.span(found.lastindex or 0)
 
 
 def _line_end(text: str, at: int) -> int:

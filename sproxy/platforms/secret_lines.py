@@ -26,6 +26,11 @@ _KEYWORD = (
     r"|trap-group|securityname"
 )
 _IS_KEYWORD = re.compile(rf"(?:{_KEYWORD}):?", re.I).fullmatch
+#: How each keyword ends, less any digit. Testing for these first is much quicker.
+_ENDS = (
+    "password", "passwords", "passwd", "passphrase", "secret", "pwd", "psk", "key", "string",
+    "token", "pass", "auth", "pre-share", "phash", "pmk", "md", "community", "name", "map", "group",
+)  # fmt: skip
 #: What may stand before a command: a diff's sign, a prompt, indentation and a negation.
 LINE_START = (
     r"^(?:[\w./:@()-]{1,80}[#>])?[-+!<>#\s]*(?![-+!<>#\s])(?:(?:no|undo|default|inactive:) +(?! ))?"
@@ -92,6 +97,7 @@ _OPTIONS = frozenset(
      "categories", "mib-view"}
 )  # fmt: skip
 _MODES = frozenset({"ro", "rw"})
+_AFTER_A_SECRET = _FLAGS | _OPTIONS | _MODES
 _PUNCTUATION = frozenset({"{", "}", "{}", "[", "]", "\\", "##", "SECRET-DATA"})
 
 
@@ -123,15 +129,16 @@ def _first_keyword(line: str, words: list[re.Match[str]]) -> int:
     harmless: set[int] | None = None
     previous = ""
     for word in words:
-        text = word[0].lower().lstrip("+-!#").rpartition("#")[2]
-        if previous not in _DESCRIBES and _IS_KEYWORD(text):
+        text = word[0].lower()
+        may_be_keyword = previous not in _DESCRIBES and text.rstrip(":0123456789").endswith(_ENDS)
+        previous = text
+        if may_be_keyword and _IS_KEYWORD(text.lstrip("+-!#").rpartition("#")[2]):
+            if "tacacs" in line or "radius" in line or "snmp" in line:
+                return word.end()
             if harmless is None:
                 harmless = {found.end(found.lastindex or 0) for found in _HARMLESS.finditer(line)}
-                if "tacacs" in line or "radius" in line or "snmp" in line:
-                    harmless.clear()
             if word.end() - text.endswith(":") not in harmless:
                 return word.end()
-        previous = text
     return len(line)
 
 
@@ -142,7 +149,7 @@ def _after_keyword(words: list[re.Match[str]]) -> Iterator[Span]:
         while at < len(words) and _IS_QUALIFIER(words[at][0]):
             at += 1
         following = words[at][0].lower() if at < len(words) else ""
-        no_secret = not following or any(following in known for known in (_MODES, _OPTIONS, _FLAGS))
+        no_secret = not following or following in _AFTER_A_SECRET
         if at > first and no_secret:  # so the secret only looks like a qualifier
             yield words[first].start(), words[at - 1].end()
         else:
