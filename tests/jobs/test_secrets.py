@@ -28,6 +28,8 @@ FORMS = (
     "ntp authentication-key {n} md5 {secret}",
     "router bgp {asn}\n neighbor 192.0.2.{n} remote-as 1\n neighbor 192.0.2.{n} password {secret}",
 )
+#: The other two draw only `net.lldp`.
+FORMATS = sorted(OUTPUTTERS.keys() - {"dot", "mermaid"})
 RETURNER = "def returner(ret):\n    open({!r}, 'a').write(repr(ret))\n"
 
 
@@ -68,7 +70,7 @@ def test_planted_secrets_reach_no_file(tmp_path, seed, device, asn):
 
         def sproxy(*words):
             stem = tmp_path / str(next(numbers))
-            flags = [f"--report={name}:{stem}.{name}" for name in OUTPUTTERS]
+            flags = [f"--report={name}:{stem}.{name}" for name in FORMATS]
             flags += ["--return=keep", f"--log-file={stem}.log", "--log-file-level=debug"]
             command = [BIN / "sproxy", "-c", folder, device, *words, *flags, "--out=json"]
             done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)

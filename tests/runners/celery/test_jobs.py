@@ -176,13 +176,13 @@ def test_a_typed_secret_that_only_the_worker_knows_is_not_stored(cluster, monkey
         patch.setenv("WORKERS_OWN", here.lab.password)
         here.workers("default")
     client, events = here.client(), []
-    asked = ("r0", "probe.odd", [f"key {here.lab.password}"])
+    asked = ("r0", "probe.odd", [f"say {here.lab.password}"])
     observers = [Events(lambda *event: events.append(event))]
     with start(client.context(), Request(*asked), observers) as run:
         [result] = run
     assert result.ok
-    assert events[-1][1]["fun_args"] == ["key ********"]
-    assert History(client.config).job(run.jid).as_dict()["args"] == ["key ********"]
+    assert events[-1][1]["fun_args"] == ["say ********"]
+    assert History(client.config).job(run.jid).as_dict()["args"] == ["say ********"]
 
 
 def test_a_worker_that_differs_says_how(cluster, monkeypatch):
