@@ -5,7 +5,7 @@ PYTHON := $(VENV)/bin/python
 .PHONY: demo test lint compat bench
 
 demo: $(VENV)/ready
-	$(VENV)/bin/sproxy --lab 'router*' bgp.neighbors --out human
+	$(VENV)/bin/sproxy --lab 'router*' net.arp --out human
 	$(VENV)/bin/sproxy --lab -L router1,switch1 net.load_config text='ntp server 192.0.2.123' --test --out human
 
 test: $(VENV)/ready

@@ -8,7 +8,7 @@ from itertools import chain
 from types import MappingProxyType
 from typing import Any
 
-from sproxy.output.rows import checks_in
+from sproxy.output.rows import MAX_FIELDS, checks_in
 
 Record = dict[str, Any]
 
@@ -132,5 +132,7 @@ def joined(value: Any) -> Any:
 def is_flat_list(data: Any) -> bool:
     """Whether data is plainly a table."""
     if not (isinstance(data, list) and data and all(isinstance(row, dict) for row in data)):
+        return False
+    if len(column_names(data)) > MAX_FIELDS:
         return False
     return all(row and not any(isinstance(v, dict) for v in row.values()) for row in data)

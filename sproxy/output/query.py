@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 MAX_EXPRESSION = 10_000
+#: Every row gets every column, so with no limit the output could grow with the square of the data.
+MAX_COLUMNS = 2_000
 _DESCENDING = ":desc"
 
 
@@ -68,6 +70,10 @@ class Query:
         columns = column_names(rows)
         if not rows:
             return list(self.columns), []
+        if len(columns) > MAX_COLUMNS and not self.columns:
+            raise UsageError(
+                f"the rows have over {MAX_COLUMNS:,} columns; name some with --columns"
+            )
         _require("--columns", self.columns, columns)
         _require("--sort", [name.removesuffix(_DESCENDING) for name in self.sort], columns)
         if self.where:

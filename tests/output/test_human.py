@@ -129,6 +129,13 @@ def test_an_empty_table_and_a_remark_are_told_and_make_no_row():
     ]
 
 
+def test_a_users_own_data_is_not_taken_for_an_envelopes_keys():
+    value = {"result": "AA", "diff": ["BB"], "changed": "CC", "checks": ["DD"], "outcome": "EE"}
+    text = human([ok("r1", value)])
+    assert all(word in text for word in ("AA", "BB", "CC", "DD", "EE"))
+    assert "outcome: left" in human([replace(ok("r1", "done"), effect=Effect.LEFT)])
+
+
 def test_commands_are_their_text():
     one, two = ({"out": out, "result": True} for out in ({"a": "x\n y"}, {"a": "x", "b": "y"}))
     assert human([ok("r1", one)], function="net.cli") == "r1: a\nx\n y\n"

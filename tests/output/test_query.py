@@ -74,3 +74,9 @@ def test_ports_and_addresses_sort_by_value():
         [n.to_bytes(6, "big").hex(":") for n in sorted(rng.sample(range(2**48), 200))],
     ):
         assert sorted(rng.sample(wanted, len(wanted)), key=natural) == wanted
+
+
+def test_too_many_columns_are_refused_unless_some_are_named(ask):
+    sparse = ok("sw1", [{f"field{n}": n} for n in range(2001)])
+    assert "name some" in str(ask([sparse], sort=["device"])[1].error)
+    assert json.loads(ask([sparse], where="field7", columns=["field7"])[0]) == [{"field7": 7}]

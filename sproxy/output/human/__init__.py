@@ -20,7 +20,7 @@ from sproxy.output.columns import (
 from sproxy.output.findings import finding, plural
 from sproxy.output.human.digest import Digest
 from sproxy.output.human.fitting import fit
-from sproxy.output.human.points import Point, is_change, label, points, remarks
+from sproxy.output.human.points import Point, is_change, label, outcome_line, points, remarks
 from sproxy.output.nested import Nested
 from sproxy.output.order import natural
 from sproxy.output.rows import checks_in
@@ -58,6 +58,8 @@ class Human(Outputter):
         device, function = clean_line(result.device), self.style.function
         data, said = unwrap(result.value)
         told = remarks(said)
+        if result.effect in (Effect.LEFT, Effect.UNKNOWN):  # the function went on after a failure
+            told.append(Point(outcome_line(result.effect)))
         text = ""
         if function in SHAPES or is_flat_list(data) or _is_parsed(data, function):
             rows = self._rows[result.device] = records(result.device, data, shape_of(function))

@@ -16,8 +16,8 @@ from sproxy.output.rows import checks_in
 
 #: Salt's stock comments. The label says the same, and nothing is concluded from them.
 _STOCK = ("Configuration discarded.", "Already configured.", "Configuration changed!")
-#: Keys that the label, the error or the diff stands for.
-_TOLD = ("result", "already_configured", "diff", "diff_kind", "outcome", "changed", "checks")
+#: Keys that the label or the diff stands for. A user's function may hold other data in them.
+_TOLD = {"result": bool, "already_configured": bool, "changed": bool, "diff": str, "diff_kind": str}
 #: Keys that only scripts need.
 _DETAILS = {"snapshot.save": ("items",), "snapshot.diff": ("since", "differences")}
 _OUTCOMES = {
@@ -80,7 +80,7 @@ def points(result: Result, found: Finding, function: str) -> list[Point]:
         told = list(_of_states(result, found, states))
     elif checks_in(value):
         told = list(_of_checks(found))
-        told += remarks(value, ("comment", *_DETAILS.get(function, ())))
+        told += remarks(value, ("comment", "checks", *_DETAILS.get(function, ())))
     elif not result.ok:
         told = [_failure(result, found), *_beside_error(result)]
     else:
@@ -93,7 +93,7 @@ def remarks(envelope: Mapping[str, Any], but: tuple[str, ...] = ()) -> list[Poin
     """Each line of the comment, and each key that nothing else shows."""
     found: list[Point] = []
     for key, item in envelope.items():
-        if key in _TOLD or key in but or item in (None, "", [], {}):
+        if _TOLD.get(key) is type(item) or key in but or item in (None, "", [], {}):
             continue
         if key == "commit_id" and str(item) in str(envelope.get("comment")):
             continue
@@ -110,7 +110,7 @@ def _notes(comment: str) -> str:
     return "\n".join(line for line in comment.split("\n") if line.strip() and line not in _STOCK)
 
 
-def _outcome(effect: Effect) -> str:
+def outcome_line(effect: Effect) -> str:
     return f"outcome: {effect} ({_OUTCOMES[effect]})"
 
 
@@ -118,7 +118,7 @@ def _failure(result: Result, found: Finding) -> Point:
     text = found.error
     has_outcome = isinstance(result.value, dict) and "outcome" in result.value
     if has_outcome or result.effect is not Effect.UNCHANGED:
-        text += "\n" + _outcome(result.effect)
+        text += "\n" + outcome_line(result.effect)
     titles = {Effect.LEFT: "left on the device", Effect.UNKNOWN: "may be on the device"}
     return Point(text, titles.get(result.effect, "diff") if found.diff else "", found.diff)
 
@@ -127,7 +127,9 @@ def _beside_error(result: Result) -> list[Point]:
     value = result.value
     if not isinstance(value, dict):
         return [] if value is None else [Point(as_text(value))]
-    return remarks(value, ("comment",) if str(value.get("comment")) in str(result.error) else ())
+    told = ["comment"] if str(value.get("comment")) in str(result.error) else []
+    told += ["outcome"] if value.get("outcome") == result.effect else []
+    return remarks(value, tuple(told))
 
 
 def _of_states(result: Result, found: Finding, states: list[Mapping[str, Any]]) -> Iterator[Point]:
@@ -141,7 +143,7 @@ def _of_states(result: Result, found: Finding, states: list[Mapping[str, Any]]) 
         lines = [f"{', '.join(names)}: {text}" for text, names in failed.items()]
         if result.status != "failed" or not lines:
             lines.append(found.error)
-        yield Point("\n".join([*lines, _outcome(result.effect)]))
+        yield Point("\n".join([*lines, outcome_line(result.effect)]))
     notes = []
     for state, case in zip(states, found.cases, strict=True):
         if state.get("warnings"):
