@@ -7,6 +7,7 @@ from collections import defaultdict
 from sproxy.changes.journal.entry import Record
 from sproxy.configtree import diff, rules
 from sproxy.configtree.diff import Operation
+from sproxy.configtree.merge import emptied
 from sproxy.configtree.scope import topic
 from sproxy.configtree.tree import Tree, is_access_list, shown
 from sproxy.platforms.definition import Platform
@@ -66,6 +67,8 @@ class Attribution:
         if Operation(True, path, key) in self._expected or line in self._sent:
             return True
         if not path and key in self._record.after:
+            return True
+        if self._platform.is_flat and emptied({key: {}}, self._record.before, self._record.after):
             return True
         words = line.lower().split()
         respelt = (_fits(typed, words) for typed in self._added[topic(line)])

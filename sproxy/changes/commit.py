@@ -21,6 +21,8 @@ from sproxy.core.effect import Effect
 from sproxy.core.errors import DeviceError, Refused
 from sproxy.jobs.execution import describe
 
+_MAY_BE_CONFIRMED = "the change passed its check, and may have been confirmed"
+
 
 class Commit:
     """Making one refuses what must not be sent, and writes the journal. `run` then sends it."""
@@ -44,12 +46,16 @@ class Commit:
         self._confirming = False
 
     def run(self) -> ChangeResult:
-        self._link.changing = at_stake(self._intent, self._backend)
+        self._at_stake(at_stake(self._intent, self._backend))
         try:
             result = self._send()
         except Exception as exc:
             return self._failed(exc)
         return self._keep(result)
+
+    def _at_stake(self, doubt: str) -> None:
+        """The runner tells the user this if it has to give the device up."""
+        self._link.changing = f"{doubt}; {how_to_settle(self._entry.jid)}"
 
     def _send(self) -> ChangeResult:
         backend, plan, intent = self._backend, self._plan, self._intent
@@ -68,7 +74,7 @@ class Commit:
         if intent.timer and not (intent.provisional and result.diff):
             if not backend.pending():
                 raise Refused("the device's timer ran out before the check had passed")
-            self._link.changing = "the change passed its check, and may have been confirmed"
+            self._at_stake(_MAY_BE_CONFIRMED)
             self._confirming = True
             backend.confirm()
             self._entry = structs.replace(self._entry, timer=0)
@@ -82,7 +88,7 @@ class Commit:
             error = DeviceError(f"contact was lost during the change: {describe(error)}")
         recovery = Recovery(self._backend, self._plan, self._answered, self._reached)
         if self._confirming:
-            note = f"The outcome is unknown: {link.changing}."
+            note = f"The outcome is unknown: {_MAY_BE_CONFIRMED}."
             result = ChangeResult(Effect.UNKNOWN, notes=(note,))
         else:
             result = recovery.run(lost)
@@ -90,6 +96,8 @@ class Commit:
             how = how_to_settle(self._entry.jid)
             advice = f"No other change is made on this device until you {how}."
             result = replace(result, notes=(*result.notes, advice))
+        elif link.stopping is not None:
+            self._journal.note_undone(self._entry)
         else:
             self._journal.forget(self._entry)
         kind: DiffKind = "device" if self._backend.has_candidate else "computed"
@@ -103,7 +111,7 @@ class Commit:
             sent = "Already configured. The lines were sent, and the config reads the same."
             return ChangeResult(notes=(sent, *backend.remarks), diff_kind=result.diff_kind)
         assert self._reached is not None
-        self._link.changing = "the change is applied, and may not be saved"
+        self._at_stake("the change is applied, and may not be saved")
         saves, failure = intent.save is not False and not intent.provisional, None
         try:
             if saves:

@@ -45,6 +45,7 @@ class Recovery:
         #: Whether sproxy, and not the timer, has set about taking the change back.
         self._undoing = False
         self._cut_off = False
+        self._at_stake = at_stake(plan.intent, backend)
         #: Whether all that the change did is gone, whatever else may differ.
         self.is_taken_back = False
 
@@ -63,7 +64,7 @@ class Recovery:
                 cause, lost = describe(link.error or exc), True
                 self._cut_off = self._cut_off or not isinstance(exc, Refused)
                 if isinstance(exc, AuthFailed) or not self._worth_waiting(began, attempts):
-                    note = f"The outcome is unknown: {link.changing}. Then: {cause}"
+                    note = f"The outcome is unknown: {self._at_stake}. Then: {cause}"
                     return _outcome(Effect.UNKNOWN, note)
             backend.forget("running")
             with contextlib.suppress(DeviceError):
@@ -94,7 +95,7 @@ class Recovery:
         if in_doubt and not lost:
             return _outcome(Effect.UNCHANGED, "Configuration discarded.")
         if in_doubt and not self._timer:  # the device may still be working on the commit
-            note = f"The outcome is unknown: {backend.link.changing}. It was not sent again."
+            note = f"The outcome is unknown: {self._at_stake}. It was not sent again."
             return _outcome(Effect.UNKNOWN, note)
         drift = backend.observe(self._plan)
         if not drift:

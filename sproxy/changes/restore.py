@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from sproxy.changes.backends.base import Backend, Config, Undone
 from sproxy.changes.journal.entry import Record
-from sproxy.configtree.diff import Diff, Operation, between, changed
+from sproxy.configtree.diff import Diff, Operation, between
 from sproxy.configtree.inverse import inverse
-from sproxy.configtree.merge import without_change
+from sproxy.configtree.merge import excerpts, without_change
 from sproxy.configtree.scope import Scope
 from sproxy.configtree.tree import Tree
 
@@ -64,7 +64,7 @@ def undo(backend: Backend, plan: ChangePlan, committed: Config | None) -> Undone
             observed.without(scope.expected + between(base.sections, reached, platform)),
         )
     after = (committed or backend.running()).sections
-    sections = changed(base.sections, after, platform), changed(after, base.sections, platform)
+    sections = excerpts(base.sections, after, platform)
     exact = None
     if committed is not None:
         exact = Record(before_digest=base.digest, after_digest=committed.digest)

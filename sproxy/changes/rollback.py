@@ -18,8 +18,8 @@ from sproxy.changes.restore import restore
 from sproxy.changes.result import ChangeResult
 from sproxy.changes.settle import PENDING, attempt, cancel_timer, locked_journal, save
 from sproxy.configtree import tree as trees
-from sproxy.configtree.diff import NO_DIFF, Diff, between, changed
-from sproxy.configtree.merge import without_change
+from sproxy.configtree.diff import NO_DIFF, Diff, between
+from sproxy.configtree.merge import excerpts, without_change
 from sproxy.core.effect import Effect
 from sproxy.core.errors import DeviceError, Refused
 
@@ -184,11 +184,8 @@ class _Rollback:
                 continue
             base = trees.parse(record.config, self._platform)
             reached = Attribution(record, self._platform).as_changed(base, now.tree)
-            self._records[at] = structs.replace(
-                record,
-                before=changed(base, reached, self._platform),
-                after=changed(reached, base, self._platform),
-            )
+            before, after = excerpts(base, reached, self._platform)
+            self._records[at] = structs.replace(record, before=before, after=after)
             if others := between(reached, now.tree, self._platform):
                 self._notes.append(
                     f"This has changed too, and is left alone as somebody else's work:\n{others}"

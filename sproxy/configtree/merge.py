@@ -49,6 +49,18 @@ def without_change(now: Tree, before: Tree, after: Tree, platform: Platform) -> 
     return Merged(tree, Diff(tuple(dict.fromkeys(revert.overlaps))))
 
 
+def emptied(now: Tree, before: Tree, after: Tree) -> list[str]:
+    """The `set` lines that are all that is left of a container which the change made.
+
+    A device may keep a container when the last line in it is deleted.
+    """
+    others = [key for key in now if key not in before and key not in after]
+    if not others:
+        return []
+    old, new = Index(before), Index(after)
+    return [key for key in others if new.under(key).keys and not old.under(key).keys]
+
+
 class _Revert:
     def __init__(self, platform: Platform) -> None:
         self._platform = platform
@@ -64,6 +76,10 @@ class _Revert:
             if key not in before and key in now:
                 del tree[key]
                 self._later(below, now[key], (*path, key))
+        if platform.is_flat:
+            for key in emptied(now, before, after):
+                del tree[key]
+            now = {key: below for key, below in now.items() if key in tree or key in after}
         # The lines that are neither from before the change nor from it.
         later = Index(key for key in now if key not in before and key not in after)
         rivals = self._rivals(later, path) if before.keys() != after.keys() else {}

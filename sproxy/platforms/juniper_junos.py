@@ -31,6 +31,7 @@ PLATFORM = Platform(
         insert_keywords=r"term|policy|rule",
         containers=r"^set (?:interfaces|routing-instances|vlans) \S+$"
         r"| (?:unit|family|term|filter|policy-statement|group|neighbor|area|user|security-zone"
+        r"|static route|snmp community|ntp (?:server|peer)|syslog (?:host|file)"
         r"|rule-set|rule|to-zone \S+ policy|policy-options prefix-list) \S+$",
         stored_forms={
             r"^(set interfaces [a-z][\w/:-]*)\.(\d+)(?= |$)": r"\1 unit \2",

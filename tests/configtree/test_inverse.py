@@ -256,3 +256,10 @@ def test_a_use_from_before_the_change_is_no_later_work():
     before, after = tree.parse(port, ios), tree.parse(port + acl(1), ios)
     result = without_change(after, *excerpts(before, after, ios), ios)
     assert (result.tree, bool(result.overlaps)) == (before, False)
+
+
+def test_a_container_that_an_undo_has_emptied_is_part_of_the_change():
+    junos, kept = platform("junos"), {"set a b": {}}
+    after = kept | {"set x y z 1": {}}
+    merged = without_change(kept | {"set x y": {}, "set x w": {}}, kept, after, junos)
+    assert list(merged.tree) == ["set a b", "set x w"] and not merged.overlaps

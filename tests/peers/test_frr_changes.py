@@ -1,11 +1,16 @@
 """A template brings up BGP between two real FRRouting routers."""
 
 import json
+import os
+import signal
+import subprocess
+import sys
 import time
 
 import pytest
 
 from sproxy import Client, DeviceError
+from sproxy.cli import ctl
 
 TEMPLATE = """
 {% set me, peer = (1, 2) if grains.id == "r1" else (2, 1) %}
@@ -115,3 +120,37 @@ def test_varied_changes_are_undone_and_rolled_back(frr):
 
     with Client(devices=frr, timeout=180) as client:
         client.run("r1", module).raise_on_error()
+
+
+def test_a_push_that_is_killed_is_taken_back_by_its_job(frr, tmp_path):
+    (tmp_path / "roster").write_text(json.dumps(frr))
+    (tmp_path / "sproxy.yaml").write_text("timeout: 120\n")
+    count = 1500
+    prefixes = (
+        f"ipv6 prefix-list BIG seq {n} permit 2001:db8:{n}::/48" for n in range(1, count + 1)
+    )
+    push = tmp_path / "push.cfg"
+    push.write_text("interface lo\n description half\nexit\n" + "\n".join(prefixes))
+
+    def show(ctx, command="show running-config"):
+        return ctx.netmiko.send_command(command)
+
+    def kill_in_mid_push(ctx):
+        ctx.link.netmiko()
+        words = ["-c", tmp_path, "r2", "net.load_config", f"filename={push}", "save=false"]
+        with subprocess.Popen(
+            [sys.executable, "-m", "sproxy", *words], start_new_session=True
+        ) as run:
+            while "2001:db8:3::" not in show(ctx) and run.poll() is None:
+                ctx.link.sleep(0.01)
+            os.killpg(run.pid, signal.SIGKILL)
+        return run.returncode
+
+    with Client(tmp_path) as client:
+        good = {"text": "ip route 198.51.100.128/25 blackhole", "save": False}
+        client.run("r2", "net.load_config", kwargs=good).raise_on_error()
+        before = client.run("r2", show)["r2"].value
+        assert client.run("r2", kill_in_mid_push)["r2"].value == -signal.SIGKILL
+        assert 0 < client.run("r2", show)["r2"].value.count("prefix-list BIG") < count
+        assert ctl.run(["-c", str(tmp_path), "jobs", "rollback", "last"]) == 0
+        assert client.run("r2", show)["r2"].value == before

@@ -110,6 +110,15 @@ class DeviceJournal:
         except JournalError as exc:
             self._ctx.notice(f"{exc}; it may list job {entry.jid} as unfinished")
 
+    def note_undone(self, entry: Entry) -> None:
+        """For a commit that was interrupted, and of which nothing is left.
+
+        Its user may never see that, as when the terminal has closed. If it were forgotten, their
+        `net.rollback` would take back the change before it.
+        """
+        undone = replace(entry, timer=0, rolled_back_by=entry.jid)
+        self.finish(undone, State.ROLLED_BACK, Records(Record(), Record()))
+
     def note_saved(self) -> None:
         """The running config was saved, with all that earlier commits had left unsaved."""
         with contextlib.suppress(JournalError):

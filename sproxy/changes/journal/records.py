@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from sproxy.changes.journal.entry import Record, Records
 from sproxy.configtree import diff
+from sproxy.configtree.merge import excerpts
 from sproxy.configtree.tree import Tree, render, shown
 from sproxy.platforms.sanitize import sanitized
 
@@ -58,8 +59,7 @@ def observed(ctx: DeviceContext, base: Config, now: Config, hidden: list[str]) -
 def _sections(ctx: DeviceContext, base: Config, after: Tree | None) -> tuple[Tree, Tree]:
     if base.tree is None or after is None:
         return {}, {}
-    platform = ctx.platform
-    return diff.changed(base.tree, after, platform), diff.changed(after, base.tree, platform)
+    return excerpts(base.tree, after, ctx.platform)
 
 
 def with_public_copy(ctx: DeviceContext, whole: Record) -> Records:

@@ -141,6 +141,8 @@ class Editor:
         """Give the section that took the line."""
         match, section = self._match(root, line)
         words, key = match.words, match.key
+        if "access-group" in key[:3]:  # a port has one list for each direction
+            key = (*key[:-2], key[-1])
         if match.target.action == "no":
             self._remove(section, key[1:], match.target.rank)
         elif key in _ON_BY_DEFAULT:

@@ -127,6 +127,29 @@ def delete_path(root: Node, words: list[str]) -> bool:
     return len(node.children) < count
 
 
+def insert_path(root: Node, words: list[str]) -> None:
+    """Move a member of a list: `PATH before|after [KEYWORD] OTHER`."""
+    side = next((at for at, word in enumerate(words) if word in ("before", "after")), 0)
+    if not 0 < side < len(words) - 1:
+        raise Rejected(word="insert")
+    *path, (rule, given) = _steps(words[:side], whole=True)
+    node = root
+    for step in path:
+        node = node.children.get(_key(*step)) or Node()
+    leaf = node.get(rule.name) if rule.kind == "values" else None
+    order = values(leaf) if leaf else list(entries(node, rule.name))
+    member, other = "".join(given), _plain(words[-1])
+    if member not in order or other not in order or member == other:
+        raise Rejected("statement not found", other)
+    order.remove(member)
+    order.insert(order.index(other) + (words[side] == "after"), member)
+    if leaf:
+        leaf.line = _line(rule.name, order)
+    else:
+        for name in order:
+            node.children[rule.name, name] = node.children.pop((rule.name, name))
+
+
 def prune(node: Node, rule: Statement | None = None) -> None:
     """Drop the containers that have become empty, but for those that mean something alone."""
     rule = rule or schema.root()
@@ -188,6 +211,8 @@ def load(
                     raise Rejected(word=" ".join(words[-1:]))
                 if verb == "set" and words:
                     set_path(root, words)
+                elif verb == "insert":
+                    insert_path(root, words)
                 elif verb != "delete" and (verb != "clear" or action == "set"):
                     raise Rejected("unknown command", verb)
                 elif not delete_path(root, words) and verb == "delete":
