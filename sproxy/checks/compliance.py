@@ -13,6 +13,7 @@ from sproxy.checks.matching import COMPARISON, as_expression, why_not
 from sproxy.checks.probes import missing
 from sproxy.checks.verdict import Case, Verdict, attempt, case, converge, verdict
 from sproxy.config.yamlio import load_yaml
+from sproxy.connections import getters
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError, suggest
 from sproxy.platforms.sanitize import sanitized
@@ -204,6 +205,11 @@ class Validation:
         return cases
 
     def _read(self, rule: Rule) -> Any:
+        if getters.uses_tables(self._ctx.link):
+            reading = getters.read(self._ctx.link, rule.getter, **rule.keywords)
+            if reading.unreadable:  # a rule may be about the very row that is missing
+                raise DeviceError(f"{reading.remark}, such as {reading.unreadable[0]!r}")
+            return reading.data
         driver = self._ctx.napalm
         known = [name for name in dir(driver.__class__) if _READS.fullmatch(name)]
         if rule.getter not in known:

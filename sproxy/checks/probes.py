@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import ipaddress
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
@@ -11,8 +10,11 @@ from typing import Any
 
 from sproxy.checks.expected import names, texts
 from sproxy.checks.verdict import Case, Probe, case
+from sproxy.connections import getters
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError, Rejected
+from sproxy.platforms.ports import port_name
+from sproxy.platforms.versions import bare_version, bounds_in, is_within
 
 #: The checks that, as a change's `verify`, also fail for what was up before it.
 WATCHED = ("bgp", "interfaces")
@@ -38,7 +40,7 @@ def bgp_sessions(ctx: DeviceContext) -> dict[str, Any]:
     """Each session, named by its neighbour's address, after `VRF/` unless it is global."""
     return {
         ("" if vrf in ("global", "default") else f"{vrf}/") + _address(address): peer
-        for vrf, table in ctx.napalm.get_bgp_neighbors().items()
+        for vrf, table in getters.read(ctx.link, "get_bgp_neighbors").data.items()
         for address, peer in table.get("peers", {}).items()
     }
 
@@ -50,13 +52,23 @@ def _is_session(session: str, pattern: str) -> bool:
     return in_vrf and fnmatchcase(its_address, _address(address))
 
 
+def _is_glob(pattern: str) -> bool:
+    return bool(re.search(r"[*?\[]", pattern))
+
+
+def unread(name: str, reading: getters.Reading) -> Iterator[Case]:
+    """A check of all rows cannot pass for those that it has not seen."""
+    if reading.unreadable:
+        yield case(f"{name} unreadable", False, None, reading.unreadable, reading.remark)
+
+
 def _chosen(
     items: Mapping[str, Any], wanted: list[str], ignore: list[str], matches: Any
 ) -> Iterator[tuple[str, Any]]:
     """The items to judge, and None for a wanted one that is absent. A glob skips disabled ones."""
     seen = set()
     for pattern in wanted or [""]:
-        exact = bool(pattern) and not re.search(r"[*?\[]", pattern)
+        exact = bool(pattern) and not _is_glob(pattern)
         hits = [
             name
             for name, item in items.items()
@@ -74,7 +86,10 @@ def up_now(ctx: DeviceContext, check: str, ignore: Any) -> list[str]:
     """The sessions or ports that are up and not ignored, for one of the `WATCHED` checks."""
     ignored, matches = names(ignore, "ignore"), _is_session if check == "bgp" else _is_port
     try:
-        items = bgp_sessions(ctx) if check == "bgp" else ctx.napalm.get_interfaces()
+        if check == "bgp":
+            items = bgp_sessions(ctx)
+        else:
+            items = getters.read(ctx.link, "get_interfaces").data
     except Rejected:  # the change may be the one that switches the protocol on
         return []
     return [
@@ -128,20 +143,6 @@ def _prefixes(family: Mapping[str, int]) -> int:
     return next((count for count in counts if count >= 0), 0)
 
 
-@functools.cache
-def _abbreviations() -> Mapping[str, str]:
-    from napalm.base.canonical_map import base_interfaces
-
-    return {short.lower(): full.lower() for short, full in base_interfaces.items()}
-
-
-def port_name(name: str) -> str:
-    """One spelling for an interface's name, or for a glob of names."""
-    name = name.lower().replace(" ", "")
-    kind = re.split(r"[^a-z-]", name, maxsplit=1)[0]
-    return _abbreviations().get(kind, kind) + name[len(kind) :]
-
-
 def _is_port(name: str, pattern: str) -> bool:
     return fnmatchcase(port_name(name), port_name(pattern)) or fnmatchcase(
         name.lower(), pattern.lower()
@@ -154,7 +155,10 @@ def interfaces(
     wanted, ignored = names(up, "up"), names(ignore, "ignore")
 
     def probe() -> Iterator[Case]:
-        ports = ctx.napalm.get_interfaces()
+        reading = getters.read(ctx.link, "get_interfaces")
+        ports = reading.data
+        if not wanted or any(map(_is_glob, wanted)):  # a port that is named fails by itself
+            yield from unread("interfaces", reading)
         chosen = list(_chosen(ports, wanted, ignored, _is_port))
         yield from _lost("interface", ports, _was_up, dict(chosen))
         for name, port in chosen:
@@ -195,7 +199,10 @@ def lldp(ctx: DeviceContext, *, links: Any = None, strict: bool = False) -> Prob
     plan = [(str(port), *end) for port, ends in links.items() for end in _far_ends(port, ends)]
 
     def probe() -> Iterator[Case]:
-        table = ctx.napalm.get_lldp_neighbors()
+        reading = getters.read(ctx.link, "get_lldp_neighbors")
+        table = reading.data
+        if strict:
+            yield from unread("lldp", reading)
         by_port = {port_name(name): seen for name, seen in table.items()}
         for port, host, far in plan:
             seen = by_port.get(port_name(port), [])
@@ -215,7 +222,7 @@ def ntp(ctx: DeviceContext, *, servers: Any = None, max_offset: float | None = N
     wanted = "in sync" + (f" with {' or '.join(allowed)}" if allowed else "")
 
     def probe() -> Iterator[Case]:
-        stats = ctx.napalm.get_ntp_stats()
+        stats = getters.read(ctx.link, "get_ntp_stats").data
         # A device that follows its own oscillator reports that as being in sync.
         sources = [
             peer
@@ -239,13 +246,23 @@ def version(ctx: DeviceContext, *, allowed: Any = None) -> Probe:
     patterns = texts(allowed, "the version")
     if not patterns:
         raise missing("version", "the allowed versions", "check.version '17.9.*'")
+    bounds = {text: bounds_in(text) for text in patterns}
+    if len(lone := [text for text in bounds if len(bounds[text]) == 1]) > 1:
+        raise DeviceError(
+            f"a version would pass by either of {lone[0]!r} and {lone[1]!r}; "
+            "write a range as one argument, such as '>=17.9,<18'"
+        )
+
+    def fits(whole: str, text: str) -> bool:
+        if bounds[text]:
+            return is_within(bare_version(whole), bounds[text])
+        with_build = found[1] if (found := re.search(r"\bVersion ([^\s,]+)", whole)) else whole
+        forms = (whole, with_build, bare_version(whole))
+        return any(form == text or fnmatchcase(form, text) for form in forms)
 
     def probe() -> Iterator[Case]:
-        whole = str(ctx.napalm.get_facts()["os_version"])
-        # IOS gives a sentence, and EOS may add the number of the build.
-        number = found[1] if (found := re.search(r"\bVersion ([^\s,]+)", whole)) else whole
-        forms = (whole, number, re.sub(r"-\d{6,}\..*", "", number))
-        good = any(form == text or fnmatchcase(form, text) for form in forms for text in patterns)
-        yield case("version", good, " or ".join(patterns), number)
+        whole = str(getters.read(ctx.link, "get_facts").data["os_version"])
+        good = any(fits(whole, text) for text in patterns)
+        yield case("version", good, " or ".join(patterns), bare_version(whole))
 
     return probe

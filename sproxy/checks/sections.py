@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any
 
 from sproxy.checks.probes import bgp_sessions, state
+from sproxy.connections import getters
 from sproxy.connections.drivers.textfsm import structure
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError, Rejected
@@ -17,14 +18,22 @@ Section = dict[str, str]
 Route = tuple[str, str, str]
 
 
+def _table(ctx: DeviceContext, getter: str) -> Any:
+    reading = getters.read(ctx.link, getter)
+    if reading.unreadable:
+        first = reading.unreadable[0]
+        ctx.notice(f"{ctx.name}: {getter}: {reading.remark}, such as {first!r}; it is left out")
+    return reading.data
+
+
 def interfaces(ctx: DeviceContext) -> Section:
-    return {name: state(port) for name, port in ctx.napalm.get_interfaces().items()}
+    return {name: state(port) for name, port in _table(ctx, "get_interfaces").items()}
 
 
 def addresses(ctx: DeviceContext) -> Section:
     return {
         f"{name} {address}/{details['prefix_length']}": "present"
-        for name, families in ctx.napalm.get_interfaces_ip().items()
+        for name, families in _table(ctx, "get_interfaces_ip").items()
         for family in families.values()
         for address, details in family.items()
     }
@@ -37,13 +46,13 @@ def bgp(ctx: DeviceContext) -> Section:
 def lldp(ctx: DeviceContext) -> Section:
     return {
         f"{port} to {each['hostname']}:{each['port']}": "present"
-        for port, seen in ctx.napalm.get_lldp_neighbors().items()
+        for port, seen in _table(ctx, "get_lldp_neighbors").items()
         for each in seen
     }
 
 
 def arp(ctx: DeviceContext) -> Section:
-    entries = ctx.call("net.arp")["out"]
+    entries = _table(ctx, "get_arp_table")
     return {f"{entry['interface']} {entry['ip']}": entry["mac"] for entry in entries}
 
 
@@ -90,7 +99,7 @@ def parse_routes(platform: Platform, reply: str) -> Iterator[Route]:
 
 
 def _napalm_routes(ctx: DeviceContext) -> Iterator[Route]:
-    table = ctx.napalm.get_route_to("")
+    table = getters.read(ctx.link, "get_route_to", destination="").data
     if not isinstance(table, dict) or not table:
         raise DeviceError(f"NAPALM's {ctx.settings.driver} driver cannot list all routes")
     for prefix, paths in table.items():

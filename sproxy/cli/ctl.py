@@ -20,6 +20,7 @@ COMMANDS: Mapping[str, tuple[str, str]] = MappingProxyType(
     {
         "init": ("sproxy.cli.commands.init", "write a commented starter config folder"),
         "check": ("sproxy.cli.commands.check", "list every problem, contacting no device"),
+        "find": ("sproxy.cli.commands.find", "find the switch port of an IP or MAC address"),
         "run": ("sproxy.cli.commands.run", "call a function in _runners"),
         "serve": ("sproxy.cli.commands.serve", "run the resident server, or stop it"),
         "events": ("sproxy.cli.commands.events", "follow the server's events"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from sproxy.core.errors import DryRun
-from sproxy.platforms.definition import UNDEFINED, Platform
+from sproxy.platforms.definition import UNDEFINED, Platform, compiled
 
 _READS = re.compile(
     r"(?:(?:do|run) +)?(?:sh(?:ow?)?|dis(?:p(?:l(?:ay?)?)?)?|ping6?|trace(?:route6?|rt)?|dir|more"
@@ -47,7 +47,7 @@ def is_read_only(command: str, platform: Platform = UNDEFINED) -> bool:
     if not command.isprintable() or _CHAINS.search(command):
         return False
     if not _READS.match(head) or _LOOKALIKES.match(head):
-        return False
+        return bool(compiled(platform.getters.read_only).fullmatch(command))
     if "dis" in head.split()[:2] and not platform.terminal.has_display:
         return False
     if "sh" in head.split()[:1] and platform.terminal.unix_shell:

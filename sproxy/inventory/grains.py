@@ -10,8 +10,11 @@ from sproxy.config.secrets import is_secret_key
 from sproxy.config.settings import proxytype_of
 from sproxy.core.data import MISSING, merged_key
 from sproxy.core.errors import ConfigError
+from sproxy.platforms.versions import bare_version
 
-DEVICE_GRAINS = ("os", "vendor", "model", "version", "serial", "hostname", "uptime", "interfaces")
+_LEARNED = ("os", "vendor", "model", "version", "serial", "hostname", "uptime", "interfaces")
+#: The last of them is worked out from `version`, and is not cached.
+DEVICE_GRAINS = (*_LEARNED, "os_version")
 CONNECTION_GRAINS = ("host", "username", "optional_args")
 _DEFAULTS = {"kernel": "proxy", "os_family": "proxy"}
 
@@ -20,7 +23,7 @@ _FACTS = {"version": "os_version", "serial": "serial_number", "interfaces": "int
 
 
 def from_facts(facts: Mapping[str, Any]) -> dict[str, Any]:
-    keys = {grain: _FACTS.get(grain, grain) for grain in DEVICE_GRAINS}
+    keys = {grain: _FACTS.get(grain, grain) for grain in _LEARNED}
     return {grain: facts[key] for grain, key in keys.items() if key in facts}
 
 
@@ -82,6 +85,7 @@ class Grains(Mapping[str, Any]):
             keys += (key for key in CONNECTION_GRAINS if self.get(key) is not None)
             keys += ["os"] if connection.get("driver") or connection.get("device_type") else []
             keys += sources.learned() or ()
+            keys += ["os_version"] if "version" in keys else []
         return iter(dict.fromkeys(keys))
 
     def __len__(self) -> int:
@@ -111,6 +115,10 @@ class Grains(Mapping[str, Any]):
         return value
 
     def _device_grain(self, key: str, connection: Mapping[str, Any], static: Any) -> Any:
+        if key == "os_version":
+            own = self._customs().get(key, MISSING) if static is MISSING else static
+            version = self.get("version") if own is MISSING else None
+            return own if version is None else bare_version(str(version))
         if key == "os":
             for known in (connection.get("driver"), static, connection.get("device_type")):
                 if known and known is not MISSING:

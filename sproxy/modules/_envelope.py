@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec
 
+from sproxy.connections.getters import Reading
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError
 from sproxy.jobs.execution import ordinary_failure
@@ -20,6 +21,14 @@ class Noted:
 
     def __init__(self, out: Any, comment: str, **more: Any) -> None:
         self.envelope = {"out": out, "result": True, "comment": comment, **more}
+
+
+def noted(reading: Reading, chosen: Any = None) -> Noted:
+    """A getter's data, or the `chosen` part of it, with the rows that could not be read."""
+    out = reading.data if chosen is None else chosen
+    if reading.unreadable:
+        return Noted(out, reading.remark, unreadable=reading.unreadable)
+    return Noted(out, "")
 
 
 def enveloped(

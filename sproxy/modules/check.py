@@ -132,9 +132,9 @@ def ntp(
 
 @read_only
 def version(ctx: DeviceContext, *allowed: str) -> Verdict:
-    """Check that the OS version is one of these. Each may be a glob.
+    """Check that the OS version is one of these. Each may be a glob, a bound or a range.
 
-    sproxy '*' check.version '15.9(3)M' '17.9.*'
+    sproxy '*' check.version '15.9(3)M' '16.12.*' '>=17.9,<18'
     """
     return _run(ctx, "version", allowed=allowed, wait=0)
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import ipaddress
-import re
 from typing import Any
 
 from sproxy.checks.backup import backup
-from sproxy.connections.drivers.arp import arp_table
+from sproxy.connections import getters
 from sproxy.connections.drivers.textfsm import structure
 from sproxy.connections.terminal.shell import one_line
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError
-from sproxy.modules._envelope import Noted, enveloped, getter, given
+from sproxy.core.macs import as_mac
+from sproxy.modules._envelope import enveloped, getter, given, noted
 from sproxy.modules._net_changes import (
     cancel_commit,
     commit,
@@ -23,9 +23,11 @@ from sproxy.modules._net_changes import (
     load_template,
     rollback,
 )
+from sproxy.modules._net_cli import commands_for
 from sproxy.modules._net_text import blockreplace, replace_pattern, save_config
+from sproxy.platforms.ports import port_name
 from sproxy.platforms.verdict import judge
-from sproxy.plugins.function import read_only
+from sproxy.plugins.function import read_only, trait
 
 __all__ = [
     "backup",
@@ -46,15 +48,11 @@ _VERBS = ("sh", "show", "display", "ping", "traceroute", "clear", "copy", "delet
           "request", "write")  # fmt: skip
 
 
-def _digits(mac: object) -> str:
-    return re.sub(r"[.:-]", "", str(mac)).lower()
-
-
 def _check_filters(interface: str, mac: str = "", ip: str = "") -> None:
     """A filter that nothing could match would pass for an empty table."""
     if interface and _is_address(interface):
         raise DeviceError(f"{interface!r} is an address, and was given as the interface")
-    if mac and not re.fullmatch(r"[0-9a-f]{12}", _digits(mac)):
+    if mac and not as_mac(mac):
         raise DeviceError(f"{mac!r} is not a whole MAC address, such as 0000.5e00.5301")
     if ip and not _is_address(ip):
         raise DeviceError(f"ipaddr takes one address, such as 192.0.2.1, not {ip!r}")
@@ -70,11 +68,7 @@ def _is_address(text: str) -> bool:
 
 def _is_port(name: str, wanted: str) -> bool:
     """Whether two names, either of them perhaps abbreviated, are one interface's."""
-    if not wanted or name == wanted:
-        return True
-    from sproxy.checks.probes import port_name
-
-    return port_name(name) == port_name(wanted)
+    return not wanted or name == wanted or port_name(name) == port_name(wanted)
 
 
 @getter
@@ -88,33 +82,38 @@ def arp(
         sproxy 'router*' net.arp interface=Vlan20
     """
     _check_filters(interface, macaddr, ipaddr)
-    entries, unreadable = arp_table(ctx.link, vrf)
+    table = getters.read(ctx.link, "get_arp_table", **given(vrf=vrf))
     entries = [
         entry
-        for entry in entries
+        for entry in table.data
         if _is_port(entry["interface"], interface)
         and ipaddr in ("", entry["ip"])
-        and (not macaddr or _digits(entry["mac"]) == _digits(macaddr))
+        and (not macaddr or as_mac(str(entry["mac"])) == as_mac(macaddr))
     ]
-    if unreadable:
-        return Noted(entries, f"{len(unreadable)} rows could not be read", unreadable=unreadable)
-    return entries
+    return noted(table, entries)
 
 
+@trait("keywords_are_text")
 @enveloped
 def cli(
     ctx: DeviceContext,
+    /,
     *commands: str,
     textfsm_parse: bool = False,
     textfsm_template: str | None = None,
     cli_kwargs: dict[str, Any] | None = None,
+    **by_platform: str | list[str],
 ) -> Any:
     """Run commands, and return each one's output. It stops at one that the device rejects.
 
+    A keyword that names a platform gives its commands, in place of the plain ones.
     With textfsm_parse, each output becomes a table, by ntc-templates or by textfsm_template.
 
         sproxy router1 net.cli 'show version' 'show clock'
+        sproxy '*' net.cli ios='show ip route' junos='show route'
     """
+    if by_platform:
+        commands = tuple(commands_for(ctx, commands, by_platform))
     if not any(command.strip() for command in commands):
         raise DeviceError("give at least one command, such as 'show version'")
     if commands[0] in _VERBS and len(commands) > 1 and " " not in "".join(commands):
@@ -122,7 +121,7 @@ def cli(
         raise DeviceError(f"put the whole command in quotes: net.cli '{commands[0]} ...'")
     outputs = {}
     for command in [one_line(command) for command in commands]:
-        if ctx.settings.proxytype == "netmiko":
+        if ctx.settings.proxytype == "netmiko" or getters.lacks_driver(ctx.link):
             output = ctx.netmiko.send_command(command)
         else:
             output = next(iter(ctx.napalm.cli([command], **cli_kwargs or {}).values()))
@@ -172,10 +171,24 @@ def config(ctx: DeviceContext, source: str | None = None, sanitized: bool = Fals
 @read_only
 def connected(ctx: DeviceContext) -> dict[str, bool]:
     """Log in, and tell whether the session is up."""
-    if ctx.settings.proxytype == "napalm":
+    if ctx.settings.proxytype == "napalm" and not getters.lacks_driver(ctx.link):
         alive = bool(ctx.napalm.is_alive()["is_alive"])
         return {"out": True} if alive else {"out": False, "result": False}
     return {"out": ctx.call("test.ping")}
+
+
+@getter
+def counters(ctx: DeviceContext, interface: str = "") -> Any:
+    """Return the counts of packets, octets, errors and discards, for each interface or for one.
+
+    A count that the platform does not keep is -1.
+    """
+    _check_filters(interface)
+    table = getters.read(ctx.link, "get_interfaces_counters")
+    chosen = {name: counts for name, counts in table.data.items() if _is_port(name, interface)}
+    if interface and not chosen:
+        raise DeviceError(f"the device shows no counters for {interface!r}")
+    return noted(table, chosen)
 
 
 @getter
@@ -187,15 +200,15 @@ def environment(ctx: DeviceContext) -> Any:
 @getter
 def facts(ctx: DeviceContext) -> Any:
     """Return the vendor, model, version, serial number, uptime and interface names."""
-    found = ctx.napalm.get_facts()
-    ctx.inventory.profile(ctx).refresh(found)
-    return found
+    found = getters.read(ctx.link, "get_facts")
+    ctx.inventory.profile(ctx).refresh(found.data)
+    return noted(found)
 
 
 @getter
 def interfaces(ctx: DeviceContext) -> Any:
     """Return each interface's state, description, speed and MAC address."""
-    return ctx.napalm.get_interfaces()
+    return noted(getters.read(ctx.link, "get_interfaces"))
 
 
 @getter
@@ -208,23 +221,26 @@ def ipaddrs(ctx: DeviceContext) -> Any:
 def lldp(ctx: DeviceContext, interface: str = "") -> Any:
     """Return the LLDP neighbours, by interface. One with no neighbour gives null."""
     _check_filters(interface)
-    found = ctx.napalm.get_lldp_neighbors_detail()
+    table = getters.read(ctx.link, "get_lldp_neighbors_detail")
     if not interface:
-        return found
-    return {interface: next((found[name] for name in found if _is_port(name, interface)), None)}
+        return noted(table)
+    matching = (seen for name, seen in table.data.items() if _is_port(name, interface))
+    return noted(table, {interface: next(matching, None)})
 
 
 @getter
 def mac(ctx: DeviceContext, address: str = "", interface: str = "", vlan: int = 0) -> Any:
     """List the MAC address table, or the entries of one address, interface or VLAN."""
     _check_filters(interface, address)
-    return [
+    table = getters.read(ctx.link, "get_mac_address_table")
+    entries = [
         entry
-        for entry in ctx.napalm.get_mac_address_table()
-        if (not address or _digits(entry["mac"]) == _digits(address))
+        for entry in table.data
+        if (not address or as_mac(str(entry["mac"])) == as_mac(address))
         and _is_port(entry["interface"], interface)
         and vlan in (0, entry["vlan"])
     ]
+    return noted(table, entries)
 
 
 @getter
@@ -270,3 +286,11 @@ def traceroute(
     """Trace the route from the device to a destination."""
     options = given(source=source, ttl=ttl, timeout=timeout, vrf=vrf)
     return _probed(ctx.napalm.traceroute(destination, **options))
+
+
+@getter
+def vlans(ctx: DeviceContext) -> Any:
+    """Return each VLAN's name and interfaces, by its number."""
+    table = getters.read(ctx.link, "get_vlans")
+    # Some drivers give the numbers as text, and some do not.
+    return noted(table, {str(number): vlan for number, vlan in table.data.items()})

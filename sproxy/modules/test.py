@@ -6,6 +6,7 @@ import time
 from typing import Any
 
 import sproxy
+from sproxy.connections.getters import lacks_driver
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError
 from sproxy.plugins.function import offline, read_only
@@ -20,7 +21,8 @@ def ping(ctx: DeviceContext) -> bool:
 
         log_in(ctx.link)
     elif kind != "dummy":
-        alive = ctx.netmiko.is_alive() if kind == "netmiko" else ctx.napalm.is_alive()["is_alive"]
+        on_netmiko = kind == "netmiko" or lacks_driver(ctx.link)
+        alive = ctx.netmiko.is_alive() if on_netmiko else ctx.napalm.is_alive()["is_alive"]
         if not alive:
             raise DeviceError("the session ended right after the login")
     return True

@@ -277,6 +277,8 @@ class Getters:
     ntp_from_config: bool = False
     #: The tables that stand in for a NAPALM driver, or the module whose `TABLES` they are.
     tables: Tables | str | None = None
+    #: A pattern for the tables' whole commands, where a dry run would not know them to be reads.
+    read_only: str = ""
 
 
 @dataclass(frozen=True, eq=False)

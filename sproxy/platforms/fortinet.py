@@ -5,5 +5,8 @@ from sproxy.platforms.definition import Getters, Names, Platform
 PLATFORM = Platform(
     "fortinet",
     Names(device_types="fortinet", napalm=("fortios",), aliases=("fortios", "fortinet_fortios")),
-    getters=Getters(tables="sproxy.platforms.tables.fortinet"),
+    getters=Getters(
+        tables="sproxy.platforms.tables.fortinet",
+        read_only=r"diagnose lldprx port neighbor details [\w./:-]+",
+    ),
 )

@@ -56,6 +56,16 @@ class Platforms:
 
         return self._find("device_type", name, fits)
 
+    def by_alias(self, name: str) -> Platform:
+        wanted = spelling(name)
+        return self._find("alias", name, lambda each: wanted in spellings(each))
+
+    def by_any_name(self, name: str) -> Platform:
+        for find in (self.by_alias, self.by_driver, self.by_device_type):
+            if (found := find(name)) is not UNDEFINED:
+                return found
+        return UNDEFINED
+
     def netmiko_name(self, driver: str) -> str:
         """netmiko's name for the platform of a NAPALM driver, or ""."""
         return self.by_driver(driver).name
@@ -66,7 +76,7 @@ class Platforms:
         With `ssh`, an HTTP API is avoided.
         """
         wanted = spelling(name)
-        platform = self._find("alias", name, lambda each: wanted in _spellings(each))
+        platform = self.by_alias(name)
         if platform is UNDEFINED:
             return {}
         if not platform.drivers:
@@ -93,15 +103,23 @@ class Platforms:
             return self._found[kind, name]
 
     def _likeliest_first(self, name: str) -> Iterator[Platform]:
-        """Within each source, a file whose name shares more words with `name` is tried first."""
+        """Within each source, a file whose name is more like `name` is tried first."""
         if self._importers is None:
             self._importers = list(self._sources())
-        words = set(re.split("[^a-z0-9]+", name.lower()))
+        words = re.findall("[a-z0-9]+", name.lower())
         for rank, importers in enumerate(self._importers):
-            for file in sorted(importers, key=lambda file: -len(words & set(file.split("_")))):
+            for file in sorted(importers, key=lambda file: -_likeness(words, file)):
                 if (rank, file) not in self._loaded:
                     self._loaded[rank, file] = _definition(file, importers[file]())
                 yield self._loaded[rank, file]
+
+
+def _likeness(words: list[str], file: str) -> int:
+    """A shared word counts most. Then `ros` is like `routeros`, and `fortios` like `fortinet`."""
+    parts = file.split("_")
+    shared = sum(word in parts for word in words)
+    similar = sum(word in part or word[:4] == part[:4] for word in words for part in parts)
+    return 10 * shared + similar
 
 
 def _definition(file: str, module: Any) -> Platform:
@@ -112,7 +130,7 @@ def _definition(file: str, module: Any) -> Platform:
     return found
 
 
-def _spellings(platform: Platform) -> set[str]:
+def spellings(platform: Platform) -> set[str]:
     names = [platform.name, *platform.names.aliases]
     for driver in platform.drivers:
         names += [driver.name, *driver.aliases]

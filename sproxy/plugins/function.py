@@ -98,6 +98,9 @@ class Function:
                 meant = _DRY_RUN.get(_letters(key), key.lower())
                 hint = suggest(meant, [*parameters, "test"]) or "."
                 raise self._unknown(key, f"{hint} Usage: {self.usage}")
+        elif self.trait("keywords_are_text"):
+            kwargs.pop("test", None)
+            self._check_texts({key: kwargs[key] for key in kwargs.keys() - parameters.keys()})
         elif "template_vars" in parameters:
             self._check_variables(kwargs.keys() - parameters.keys() - {"test"})
         try:
@@ -115,6 +118,15 @@ class Function:
             bound.arguments[name] = value
         test = test or bool(bound.arguments.get("test"))
         return Call(self, bound.args, bound.kwargs, test)
+
+    def _check_texts(self, keywords: Mapping[str, Any]) -> None:
+        """Other keywords hold text, so a flag or a number among them is a mistyped argument."""
+        for key, given in keywords.items():
+            value = given.value if isinstance(given, Word) else given
+            meant = _DRY_RUN.get(_letters(key), key.lower())
+            hint = suggest(meant, [*self.signature.parameters, "test"])
+            if hint or not isinstance(value, (str, list, dict)):
+                raise self._unknown(key, f"{hint or '.'} Usage: {self.usage}")
 
     def _check_variables(self, keys: Iterable[str]) -> None:
         """Any other keyword is a template variable, which would hide a mistyped `test=true`."""

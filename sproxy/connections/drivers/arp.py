@@ -17,7 +17,7 @@ _UNRESOLVED = re.compile(r"\bincomplete\b", re.IGNORECASE)
 _NOISE = re.compile(r"\s*|Load for five secs.*|Time source is .*|No time source.*")
 
 
-def arp_table(link: Link, vrf: str) -> tuple[list[dict[str, Any]], list[str]]:
+def arp_table(link: Link, vrf: str = "") -> tuple[list[dict[str, Any]], list[str]]:
     """The entries, and the rows that could not be read."""
     driver = link.napalm()
     keywords = {"vrf": vrf} if vrf else {}

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from sproxy.connections import getters
 from sproxy.connections.drivers.napalm import driver_name
-from sproxy.core.errors import DeviceError
+from sproxy.connections.drivers.textfsm import Unparsed
+from sproxy.core.errors import DeviceError, Rejected
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
@@ -22,12 +24,21 @@ _FROM_FACTS = {
 
 
 def device_grains(link: Link) -> dict[str, Any]:
-    """Read NAPALM's facts. A device with no NAPALM driver has none."""
+    """Read the device's facts. One with neither a NAPALM driver nor a table for them has none."""
+    grains = {}
+    if not getters.uses_tables(link):
+        try:
+            grains["os"] = driver_name(link)
+        except DeviceError:
+            return {}
     try:
-        driver = driver_name(link)
-    except DeviceError:
+        facts = getters.read(link, "get_facts").data
+    except getters.NoGetter:
         return {}
-    facts = link.napalm().get_facts()
-    return {"os": driver} | {
-        grain: facts[key] for grain, key in _FROM_FACTS.items() if key in facts
-    }
+    except (Rejected, Unparsed) as exc:
+        if "os" in grains:
+            raise
+        # A table may not fit every model, and the device's other functions need no facts.
+        link.loop.ctx.notice(f"{link.name} has no device grains: {exc}")
+        return {}
+    return grains | {grain: facts[key] for grain, key in _FROM_FACTS.items() if key in facts}

@@ -72,6 +72,17 @@ def lacks(value: str, pattern: str) -> Callable[[Row], bool]:
     return lambda row: not re.search(pattern, row[value], re.IGNORECASE)
 
 
+def state(value: str, pattern: str) -> Callable[[Row], bool]:
+    """As `has`, where a row without the value is unreadable, and is not taken to be down."""
+
+    def read(row: Row) -> bool:
+        if not row[value]:
+            raise ValueError(f"the row has no {value}")
+        return has(value, pattern)(row)
+
+    return read
+
+
 def part(value: str, pattern: str) -> Field:
     """The pattern's group in a value, or "" if it is not there."""
     return lambda row: found[1] if (found := re.search(pattern, row[value])) else ""

@@ -1,4 +1,4 @@
-from sproxy.platforms.tables import Table, Tables, first, has, part
+from sproxy.platforms.tables import Table, Tables, first, has, part, state
 
 TABLES = Tables(
     "Allied Telesis",
@@ -31,7 +31,7 @@ TABLES = Tables(
             "show interface",
             {
                 "interface": "interface",
-                "is_up": has("link_status", "^up"),
+                "is_up": state("link_status", "^up"),
                 "is_enabled": has("protocol_status", "^up"),
                 "description": "description",
                 "mac_address": "mac_address",

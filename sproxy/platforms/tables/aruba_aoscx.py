@@ -1,4 +1,4 @@
-from sproxy.platforms.tables import Table, Tables, has, lacks
+from sproxy.platforms.tables import Table, Tables, has, lacks, state
 
 TABLES = Tables(
     "Aruba",
@@ -39,7 +39,7 @@ TABLES = Tables(
             "show interface",
             {
                 "interface": "interface",
-                "is_up": has("link_status", "^up"),
+                "is_up": state("link_status", "^up"),
                 "is_enabled": lacks("link_admin", "^down"),
                 "description": "interface_desc",
                 "mac_address": "mac_address",

@@ -1,4 +1,4 @@
-from sproxy.platforms.tables import Table, Tables, has, minutes
+from sproxy.platforms.tables import Table, Tables, has, minutes, state
 
 TABLES = Tables(
     "Aruba",
@@ -12,7 +12,7 @@ TABLES = Tables(
             "show ip interface brief",
             {
                 "interface": "interface",
-                "is_up": has("protocol", "^up"),
+                "is_up": state("protocol", "^up"),
                 "is_enabled": has("admin", "^up"),
             },
         ),

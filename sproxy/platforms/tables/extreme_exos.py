@@ -1,4 +1,4 @@
-from sproxy.platforms.tables import Table, Tables, has, minutes
+from sproxy.platforms.tables import Table, Tables, has, minutes, state
 
 TABLES = Tables(
     "Extreme",
@@ -27,7 +27,7 @@ TABLES = Tables(
             "show ports information",
             {
                 "interface": "interface",
-                "is_up": has("link_state", "^active"),
+                "is_up": state("link_state", "^active"),
                 "is_enabled": has("flags", "^E"),
             },
             starts=r"\d[\d:]* +[DE]",

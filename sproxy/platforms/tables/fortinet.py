@@ -1,4 +1,4 @@
-from sproxy.platforms.tables import Table, Tables, has, lacks, minutes, part
+from sproxy.platforms.tables import Table, Tables, lacks, minutes, part, state
 
 TABLES = Tables(
     "Fortinet",
@@ -25,7 +25,7 @@ TABLES = Tables(
     interfaces=(
         Table(
             "get system interface physical",
-            {"interface": "name", "is_up": has("status", "^up"), "speed": "speed"},
+            {"interface": "name", "is_up": state("status", "^up"), "speed": "speed"},
             starts=r"\s+==\[",
             blocks=True,
         ),

@@ -1,4 +1,4 @@
-from sproxy.platforms.tables import Table, Tables, has, part
+from sproxy.platforms.tables import Table, Tables, has, part, state
 
 TABLES = Tables(
     "HPE",
@@ -26,7 +26,7 @@ TABLES = Tables(
             {
                 # A trunk's member is shown as 49-Trk1.
                 "interface": part("port", "^([^-]+)"),
-                "is_up": has("status", "^up"),
+                "is_up": state("status", "^up"),
                 "is_enabled": has("enabled", "^yes"),
                 "speed": "mode",
             },

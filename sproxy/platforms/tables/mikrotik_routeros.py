@@ -1,4 +1,13 @@
-from sproxy.platforms.tables import Table, Tables, has, lacks, part
+import re
+
+from sproxy.platforms.tables import Row, Table, Tables, has, lacks, part
+
+
+def _is_no_entry(row: Row) -> bool:
+    """An entry that is disabled, or an address that is not resolved."""
+    is_address = re.fullmatch(r"\d+(?:\.\d+){3}", row["ip_address"])
+    return "X" in row["flags"] or bool(is_address and not row["mac_address"])
+
 
 TABLES = Tables(
     "MikroTik",
@@ -6,7 +15,7 @@ TABLES = Tables(
     arp=Table(
         "/ip arp print without-paging",
         {"interface": "interface", "mac": "mac_address", "ip": "ip_address"},
-        skip=lambda row: not row["mac_address"] or "X" in row["flags"],
+        skip=_is_no_entry,
     ),
     mac=Table(
         "/interface bridge host print terse without-paging",

@@ -1,4 +1,4 @@
-from sproxy.platforms.tables import Table, Tables, has
+from sproxy.platforms.tables import Table, Tables, has, state
 
 TABLES = Tables(
     "Nokia",
@@ -8,7 +8,7 @@ TABLES = Tables(
             "show port",
             {
                 "interface": "port_id",
-                "is_up": has("port_state", "up$"),
+                "is_up": state("port_state", "up$"),
                 "is_enabled": has("admin_state", "^up"),
                 "mtu": "oper_mtu",
             },

@@ -1,4 +1,4 @@
-from sproxy.platforms.tables import Table, Tables, has, lacks
+from sproxy.platforms.tables import Table, Tables, has, lacks, state
 
 TABLES = Tables(
     "Palo Alto Networks",
@@ -39,7 +39,7 @@ TABLES = Tables(
             "show interface all",
             {
                 "interface": "interface",
-                "is_up": has("state", "^up"),
+                "is_up": state("state", "^up"),
                 "is_enabled": lacks("state", "power-down"),
                 "mac_address": "mac_address",
                 "speed": "speed",

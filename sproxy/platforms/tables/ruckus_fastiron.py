@@ -1,4 +1,4 @@
-from sproxy.platforms.tables import Table, Tables, first, has, lacks, minutes, part
+from sproxy.platforms.tables import Table, Tables, first, has, lacks, minutes, part, state
 
 TABLES = Tables(
     "Ruckus",
@@ -22,7 +22,7 @@ TABLES = Tables(
             "show interfaces brief",
             {
                 "interface": "port",
-                "is_up": has("link", "^up"),
+                "is_up": state("link", "^up"),
                 "is_enabled": lacks("link", "^disab"),
                 "description": "name",
                 "mac_address": "mac_address",

@@ -1,4 +1,4 @@
-from sproxy.platforms.tables import Table, Tables, has, lacks, part
+from sproxy.platforms.tables import Table, Tables, lacks, part, state
 
 TABLES = Tables(
     "Ubiquiti",
@@ -9,7 +9,7 @@ TABLES = Tables(
             "show interfaces",
             {
                 "interface": "interface",
-                "is_up": has("link_status", "u"),
+                "is_up": state("link_status", "u"),
                 "is_enabled": lacks("state", "A"),
                 "description": "description",
             },

@@ -1,4 +1,4 @@
-from sproxy.platforms.tables import Table, Tables, has, lacks
+from sproxy.platforms.tables import Table, Tables, lacks, state
 
 TABLES = Tables(
     "VyOS",
@@ -9,7 +9,7 @@ TABLES = Tables(
             "show interfaces",
             {
                 "interface": "interface",
-                "is_up": has("status", "u/u"),
+                "is_up": state("status", "u/u"),
                 "is_enabled": lacks("status", "^A"),
                 "description": "description",
             },

@@ -1,4 +1,4 @@
-from sproxy.platforms.tables import Table, Tables, first, has, lacks, part
+from sproxy.platforms.tables import Table, Tables, first, lacks, part, state
 
 TABLES = Tables(
     "ZTE",
@@ -19,7 +19,7 @@ TABLES = Tables(
             "show interface",
             {
                 "interface": "interface",
-                "is_up": has("protocol_status", "^up"),
+                "is_up": state("protocol_status", "^up"),
                 "is_enabled": lacks("link_status", "admin"),
                 "description": "description",
                 "mac_address": "mac_address",
