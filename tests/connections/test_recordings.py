@@ -56,6 +56,7 @@ def test_recording(case, faults, network):
         assert "does not implement" in result.error
         return
     assert result.ok, result.error
+    assert "unreadable" not in result.value
     expected = json.loads((case / "normal/expected_result.json").read_text())
     if kwargs.get("sanitized"):  # NAPALM leaves some secrets, such as `enable password`
         expected = {source: text and sanitized(text) for source, text in expected.items()}

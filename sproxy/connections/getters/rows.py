@@ -14,6 +14,8 @@ from sproxy.core.errors import DeviceError
 from sproxy.platforms.tables import Row, Table
 
 _LOG_MESSAGE = re.compile(r"%+\w[\w-]*[-/]\d[-/]\w|^\d\d:\d\d:\d\d echo: ")
+#: A rule that takes one of these takes any text, so it recognises nothing.
+_ANY_TEXT = ("", "\1 \1", "\1 \1.", "Qq qq qq qq")
 
 
 class _Parser(textfsm.TextFSM):  # type: ignore[misc]
@@ -48,6 +50,7 @@ class Parsed:
         self._parser = _Parser(io.StringIO(_template(f"{platform}_{name}.textfsm")))
         self._table = table
         self._lines = [line for line in reply.splitlines() if not _LOG_MESSAGE.search(line)]
+        self.names = [name.lower() for name in self._parser.header]
         self.rows: list[Row] = []
         self.unreadable: list[str] = []
         self._read(re.compile(table.starts or starts or "(?!)"))
@@ -68,9 +71,8 @@ class Parsed:
                 self.unreadable.append(line.strip())
             if not blocks and len(parser.rows()) > before:
                 sources[before] = line.strip()
-        names = [name.lower() for name in parser.header]
         for number, values in enumerate(parser.rows(eof=True)):
-            row = dict(zip(names, values, strict=True))
+            row = dict(zip(self.names, values, strict=True))
             self.rows.append(row | {"line": sources.get(number, "")})
 
     def is_empty_table(self) -> bool:
@@ -83,7 +85,7 @@ class Parsed:
             return True
         rules = [rule for rules in self._parser.states.values() for rule in rules]
         patterns = [re.compile(rule.regex) for rule in rules if rule.line_op != "Error"]
-        specific = [each for each in patterns if not (each.match("\1 \1") or each.match(""))]
+        specific = [each for each in patterns if not any(map(each.match, _ANY_TEXT))]
         worded = [line for line in self._lines if re.search(r"\w", line)]
         return any(each.match(line) for line in worded for each in specific)
 

@@ -8,7 +8,9 @@ import types
 import pytest
 
 from sproxy import Client
+from sproxy.connections.getters.rows import Parsed
 from sproxy.lab import Lab
+from sproxy.platforms.tables import tables_of
 from tests.connections.getters.boxes import recorded, serve
 
 #: The ARP command, and the last entry's interface and age, read off the recording by eye.
@@ -309,6 +311,33 @@ def test_an_odd_row_costs_only_itself_and_nonsense_is_no_table(boxes):
         assert not found["only odd"]["result"], platform
         assert not found["nonsense"]["result"] and "busy" in found["nonsense"]["raw"], platform
         assert found["heading"] == {"out": [], "result": True, "comment": ""}, platform
+
+
+def test_nonsense_is_no_table_for_any_getter(boxes):
+    replies, run = boxes
+
+    def read(ctx):
+        assert ctx.netmiko.is_alive()  # one login reads a reply
+        replies[ctx.name].update(dict.fromkeys(replies[ctx.name], "System busy\nTry again later."))
+        return [name for name in GETTERS if envelope(ctx, name)["result"]]
+
+    job = run("*", read)
+    assert {name: job[name].value for name in job} == {name: [] for name in PLATFORMS}
+
+
+def test_a_mapping_names_only_values_that_its_template_has():
+    """Some commands have no recording."""
+    for platform in Client(devices={}).context().platforms.all():
+        if (tables := tables_of(platform)) is None:
+            continue
+        every = (tables.arp, tables.mac, tables.lldp, *tables.interfaces, *tables.facts)
+        for table in filter(None, every):
+            names = Parsed(tables.templates, table, "", "").names
+            for field in table.fields.values():
+                if isinstance(field, str):
+                    assert field in names, (platform.name, table.command)
+                else:
+                    field(dict.fromkeys([*names, "line"], "1"))
 
 
 def test_an_unreadable_interface_lends_nothing_to_its_neighbour_and_fails_a_check(boxes):
