@@ -23,7 +23,7 @@ from sproxy.hosts.nornir.hosts import parent_groups
 from sproxy.hosts.nornir.plugins import nornir_plugin
 from sproxy.jobs.execution import describe
 from sproxy.jobs.rollout import Schedule
-from sproxy_runners.local import CONCURRENCY, descriptor_room
+from sproxy_runners.local import CONCURRENCY, descriptor_room, may_change
 from sproxy_runners.local.threads import Threads
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class _OfferedSchedule(Schedule):
 
     def __init__(self, ctx: Context, plan: Plan) -> None:
         super().__init__(ctx, plan, CONCURRENCY)
-        self.window = min(self.window, descriptor_room())
+        self.window = min(self.window, descriptor_room(may_change(plan)))
         self.unreached = {device.name: device for device in self._waiting}
         self._waiting.clear()
 
@@ -112,7 +112,8 @@ def _results(
             for result in workers.results(_TICK):
                 schedule.finish(result)
                 done.append(result)
-            patience = patience - (time.monotonic() - began) if idle else ctx.config.timeout
+            waited = min(time.monotonic() - began, 1.0)  # any more is a suspension
+            patience = patience - waited if idle else ctx.config.timeout
             if ended or patience < 0:
                 why = dispatch.verdict if ended else f"stood still for {ctx.config.timeout:g} s"
                 error = ctx.secrets.mask(f"not started: Nornir's runner {plugin!r} {why}")

@@ -131,6 +131,7 @@ class Command:
         if request.show_jid or request.verbose:
             self._messages.say(f"jid: {run.jid}")
         self._interrupts.cancel, self._error_code = run.cancel, exit_codes.NOT_OK
+        self._interrupts.abandon = run.abandon
         if self._detach:
             self._hand_over(run, kind)
             self._detach()

@@ -6,6 +6,7 @@ import atexit
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
@@ -13,20 +14,56 @@ from typing import NoReturn
 from sproxy.core.exit_codes import INTERRUPTED
 
 _EXIT_HANDLER_SECONDS = 1
+#: A SIGTERM this soon after the first signal is its echo: `timeout` sends two, for example.
+_ECHO_SECONDS = 1.0
+#: What a resident process says when it is ended at once.
+UNFINISHED = "a change may be half made; `sproxyctl jobs rollback JID` takes back what is left"
+
+
+def stop_signals() -> list[signal.Signals]:
+    """The signals that act as Ctrl-C. Under `nohup`, SIGHUP stays ignored."""
+    hangs_up = signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN
+    return [signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if hangs_up else [])]
+
+
+class Presses:
+    """Tells a second Ctrl-C from an echo of the first. A terminal that closes sends two SIGHUPs."""
+
+    def __init__(self) -> None:
+        self.first: float | None = None
+
+    def insists(self, number: int) -> bool:
+        """Count a signal, and say whether it asks to end at once."""
+        if self.first is None:
+            self.first = time.monotonic()
+            return False
+        if number == signal.SIGTERM:
+            return time.monotonic() - self.first > _ECHO_SECONDS
+        return number == signal.SIGINT
+
+
+def end_at_once(last_words: str) -> NoReturn:
+    if last_words:
+        with suppress(OSError):
+            os.write(2, f"\nsproxy: {last_words}\n".encode())
+    os._exit(INTERRUPTED)
 
 
 class Interrupts:
-    """The first SIGINT or SIGTERM stops the work in good order; a second ends the process."""
+    """The first signal stops the work in good order; a second ends the process."""
 
     def __init__(self) -> None:
         self.seen = False
         #: What stops the job. Until there is one, a signal raises KeyboardInterrupt.
         self.cancel: Callable[[], None] | None = None
+        #: What ends the job at once, and gives the last words.
+        self.abandon: Callable[[], str] = str
         self.pid = os.getpid()
+        self._presses = Presses()
 
     @contextmanager
     def handled(self) -> Iterator[None]:
-        before = {n: signal.signal(n, self._handle) for n in (signal.SIGINT, signal.SIGTERM)}
+        before = {number: signal.signal(number, self._handle) for number in stop_signals()}
         try:
             yield
         finally:
@@ -39,8 +76,10 @@ class Interrupts:
             if number == signal.SIGTERM:
                 os._exit(INTERRUPTED)
             return
+        if self._presses.insists(number):
+            end_at_once(self.abandon())
         if self.seen:
-            os._exit(INTERRUPTED)
+            return
         self.seen = True
         if self.cancel is None:
             raise KeyboardInterrupt
@@ -58,7 +97,7 @@ def leave(code: int) -> NoReturn:
     """Exit without waiting for stuck threads, or for the interpreter to free every object."""
     if sys.getprofile() or sys.gettrace() or "cProfile" in sys.modules:
         sys.exit(code)  # profilers and debuggers report on the way out
-    for number in (signal.SIGALRM, signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGALRM, *stop_signals()):
         signal.signal(number, lambda *_: os._exit(code))
     signal.alarm(_EXIT_HANDLER_SECONDS)
     with suppress(Exception):

@@ -88,6 +88,7 @@ class Config:
     reactor: Any = field(default=None, repr=False)
     job_history: bool = True
     job_history_days: float = 30
+    job_history_mb: float = 200
 
     #: The config folder and its main file, where there are any.
     folder: Path | None = field(default=None, metadata=_INTERNAL)
@@ -111,6 +112,11 @@ class Config:
     def names_pillar_roots(self) -> bool:
         """Whether `pillar_roots` was set, and is not the default."""
         return "pillar_roots" in self._written.values or "pillar_roots" in self._given
+
+    @property
+    def names_timeout(self) -> bool:
+        """Whether `timeout` was set, and is not the default."""
+        return "timeout" in self._written.values or "timeout" in self._given
 
     @property
     def has_environments(self) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import re
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -39,7 +38,7 @@ def uncertain(link: Link, what: str) -> Iterator[None]:
     """Around something that may change the device: if it is cut short, say that nobody knows."""
     left = f"{what} may have taken effect, and was not sent again"
     link.memory.pop("configs", None)
-    with link.change(left):
+    with link.change(left, cleans_up=False):
         try:
             yield
         except Exception as exc:
@@ -198,7 +197,7 @@ class WatchedDriver(Watched):
         link: Link = self.sproxy_link
         session = self.sproxy_target.config_session
         if self.sproxy_loaded and session and link.error is not None:
-            link.deadline = time.monotonic() + _ABORTING
+            link.wind_up(_ABORTING)
             link.revive()
             driver = link.napalm().sproxy_target
             driver.config_session = session

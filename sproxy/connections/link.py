@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from sproxy.connections.clock import Clock
 from sproxy.core.effect import Effect
 from sproxy.core.errors import AuthFailed, DeviceError, cannot_import
 from sproxy.core.queues import take
@@ -26,17 +27,16 @@ T = TypeVar("T")
 _IMPORT_ALLOWANCE = 20.0
 
 
-class Link:
+class Link(Clock):
     """The device's thread uses it; the runner interrupts it from another."""
 
     settings: Settings
     platform: Platform
 
     def __init__(self, loop: SessionLoop, name: str, timeout: float, dry_run: bool) -> None:
+        super().__init__(timeout)
         self.loop = loop
         self.name = name
-        self.timeout = timeout
-        self.deadline = time.monotonic() + timeout
         #: What is going on, to complete "timed out while ...".
         self.phase = "running the function"
         #: Why the device's work must stop. Every wait raises it.
@@ -47,8 +47,6 @@ class Link:
         self.changing = ""
         #: What all the work so far did to the device.
         self.effect = Effect.UNCHANGED
-        #: The interruption that a change is being given time to clean up after.
-        self.stopping: DeviceError | None = None
         #: Config that was loaded with commit=False. It is held here, not on the device.
         self.staged: list[Any] = []
         #: The last failure of an API's transport, which its library may have caught and hidden.
@@ -63,8 +61,15 @@ class Link:
         self.memory: dict[str, Any] = {}
         #: What to release when the device's work ends.
         self.at_end = contextlib.ExitStack()
-        #: Whether the user gave the timeout, so that no progress extends it.
-        self.has_time_limit = True
+        #: Whether a login has begun and not succeeded, so that no command can have been sent on it.
+        self.logging_in = False
+        #: Whether a change that cleans up after itself is under way, and whether one ever was.
+        self.in_change = self.was_in_change = False
+        #: Called as each change begins, before anything of it is sent.
+        self.on_change: Callable[[], object] = lambda: None
+        self.has_time_limit = loop.ctx.config.names_timeout
+        self._logins = 0
+        self._others: list[Link] = []
         self._final = False
         self._dry = int(dry_run)
         self._lock = threading.RLock()
@@ -103,21 +108,35 @@ class Link:
             self._dry -= 1
 
     @contextlib.contextmanager
-    def change(self, left: str) -> Iterator[None]:
-        """Mark a change, so that Ctrl-C or the deadline gives it time to clean up.
+    def change(self, left: str, cleans_up: bool = True) -> Iterator[None]:
+        """Mark a change, so that only silence ends it, and so that it gets time to clean up.
 
-        Ctrl-C sets `stopping`, which the change checks before it commits. At the deadline, or a
-        few seconds after Ctrl-C, the sessions are cut; `revive` then allows new ones for a while.
+        Ctrl-C or a time limit sets `stopping`, which the change checks before each step. If the
+        device falls silent, the sessions are cut; `revive` then allows new ones. A bare command,
+        which has nothing to clean up with, is not waited for.
         """
         if self.stopping is not None:
             raise self.stopping
-        outer, self.changing = self.changing, left
-        try:
-            yield
-        finally:
-            self.changing = outer
-            if self.stopping is not None and not outer:
-                self.interrupt(self.stopping)
+        self.on_change()
+        self._take_own_timeout()
+        outer, within_another = self.changing, self.in_change
+        with self._counting_replies():
+            try:
+                self.changing, self.in_change = left, within_another or cleans_up
+                self.was_in_change |= cleans_up
+                yield
+            finally:
+                self.changing, self.in_change = outer, within_another
+                if self.stopping is not None and not outer:
+                    self.interrupt(self.stopping)
+
+    def _take_own_timeout(self) -> None:
+        """A device's own `timeout` limits its changes, but never to less than the job's."""
+        own = self.settings.timeout if "settings" in vars(self) else None
+        if own and not self.has_time_limit:
+            self.has_time_limit = True
+            self.timeout = max(own, self.timeout)
+            self.deadline = max(self.deadline, self.began + self.timeout)
 
     def note_effect(self, effect: Effect) -> None:
         self.effect = self.effect.then(effect)
@@ -151,9 +170,11 @@ class Link:
         other.settings, other.platform = self.settings, self.platform
         other._transcript, other.main = self._transcript, self
         self.on_cut(lambda: other.interrupt(self.error or DeviceError("the session was closed")))
+        self._others.append(other)
         try:
             yield other
         finally:
+            self._others.remove(other)
             other.close()
 
     def napalm(self) -> Any:
@@ -184,13 +205,18 @@ class Link:
                 for failure in self._failures.values():
                     if isinstance(failure, AuthFailed):  # by another transport, too
                         raise failure
+                self.logging_in = True
+                self._logins += 1  # one kind of session is opened on top of another
                 try:
                     self._sessions[kind] = make()
                 except DeviceError as exc:
                     self._failures[kind] = exc
                     raise
+                finally:
+                    self._logins -= 1
                 if waits:
-                    self.phase = "running the function"
+                    self.phase, self.logging_in = "running the function", self._logins > 0
+                    self.note_reply()
             opened: T = self._sessions[kind]
             return opened
 
@@ -226,18 +252,6 @@ class Link:
 
     def load_ssh(self) -> None:
         self.load("asyncssh", lambda: importlib.import_module("sproxy.connections.transport.ssh"))
-
-    @contextlib.contextmanager
-    def within(self, seconds: float | None) -> Iterator[None]:
-        """Bring the deadline forward for one step, if the step has a limit of its own."""
-        cut = max(self.deadline - time.monotonic() - seconds, 0.0) if seconds else 0.0
-        timeout, self.timeout = self.timeout, seconds if cut and seconds else self.timeout
-        self.deadline -= cut
-        try:
-            yield
-        finally:
-            self.deadline += cut
-            self.timeout = timeout
 
     def waking(self, inbox: queue.SimpleQueue[Any]) -> _Waking:
         """While this is entered, an interruption puts None into `inbox`."""
@@ -283,6 +297,12 @@ class Link:
     def wait(self, work: Coroutine[Any, Any, T]) -> T:
         return self.begin(work)()
 
+    def stop(self, error: DeviceError) -> None:
+        """Ask a change to stop at its next safe point. A check that it waits for ends at once."""
+        self.stopping = self.stopping or error
+        for other in list(self._others):
+            other.interrupt(error)
+
     def interrupt(self, error: DeviceError, final: bool = True) -> None:
         """Make every wait raise `error`, now and from now on, and drop the connections."""
         with self._cutting:
@@ -309,9 +329,9 @@ class Link:
         self._sessions.clear()
 
     def close(self) -> None:
-        self.disconnect()
-        self.interrupt(DeviceError("the device's work has ended"))
-        self.at_end.close()
+        with self.at_end:
+            self.disconnect()
+            self.interrupt(DeviceError("the device's work has ended"))
 
 
 class _Waking:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import traceback
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from sproxy.config.secrets import is_secret_key
@@ -12,7 +13,7 @@ from sproxy.context import Context, DeviceContext
 from sproxy.core.effect import Effect
 from sproxy.core.errors import DeviceError, SproxyError, TimedOut
 from sproxy.core.plain import plain
-from sproxy.core.results import Result, Status, failure
+from sproxy.core.results import Result, Status, failure, printed
 from sproxy.jobs.redaction import sealed
 from sproxy.platforms.definition import UNDEFINED, Platform
 from sproxy.platforms.sanitize import sanitized_message
@@ -22,10 +23,6 @@ if TYPE_CHECKING:
     from sproxy.plugins.function import Call
 
 log = logging.getLogger("sproxy")
-#: The phases of a link in which no session is ready to take a command.
-_LOGIN_PHASES = (
-    "connecting", "logging in", "starting TLS", "opening ", "waiting for the first prompt",
-)  # fmt: skip
 
 
 def run_call(ctx: DeviceContext, call: Call) -> Result:
@@ -94,7 +91,17 @@ def from_error(
         ):
             effect = Effect.UNKNOWN
     result = Result(name, status, value, ctx.secrets.mask(describe(error)), effect=effect)
+    is_change = (link and link.was_in_change) or (call and call.function.trait("notes_effects"))
+    if is_change and not (ctx.config.test or (call and call.test)):
+        result = with_outcome(result)
     return sealed(ctx.secrets, result, call, platform=_platform(ctx))
+
+
+def with_outcome(result: Result) -> Result:
+    """Give a failed change that returned nothing a value, which says what became of the device."""
+    if result.value is not None:
+        return result
+    return replace(result, value=printed(result) | {"outcome": result.effect.value})
 
 
 def _is_cut_off(error: DeviceError, link: Link) -> bool:
@@ -109,7 +116,7 @@ def _may_have_acted(call: Call, error: DeviceError, link: Link) -> bool:
         return False
     if "effect" in vars(error) or call.function.trait("notes_effects"):
         return False  # the code that was cut off has said what it did
-    return not link.phase.startswith(_LOGIN_PHASES)
+    return not link.logging_in
 
 
 def describe(error: BaseException) -> str:

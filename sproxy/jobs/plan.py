@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING, Protocol
@@ -32,6 +32,8 @@ class Plan:
     survey: bool = False
     #: Set from any thread or a signal handler. Runners look at it several times a second.
     cancelled: bool = False
+    #: Set by a runner that has processes of its own: ends them, even from a signal handler.
+    kill: Callable[[], None] | None = None
 
 
 class Runner(Protocol):

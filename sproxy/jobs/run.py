@@ -108,6 +108,15 @@ class Run:
         """Stop early, from any thread. Iterating still gives each device a result."""
         self._plan.cancelled = True
 
+    def abandon(self) -> str:
+        """Internal: end the workers, as this process is about to. Give what to tell the user."""
+        if self._plan.kill:
+            self._plan.kill()
+        if self.test or self._plan.call.function.trait("read_only"):
+            return ""
+        command = f"sproxyctl jobs rollback {self.jid}"
+        return f"a change may be half made; `{command}` takes back what is left"
+
     def close(self) -> None:
         """Stop early, close all sessions, and drop the results that were not read."""
         self.cancel()

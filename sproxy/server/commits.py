@@ -180,10 +180,14 @@ class Commits:
             )
             return change_envelope(ctx, apply(ctx, commit.texts, options))
 
+        # A commit records the timeout that was in force. The config's own is not given again, as
+        # that would make a time limit of the default.
+        config = self._server.config
+        timeout = None if config and commit.timeout == config.timeout else commit.timeout
         vet = partial(confine, token_name=commit.token, device=commit.device)
         return self._server.jobs.submit(
             [commit.device], scheduled_commit, tgt_type="list", user=f"commit {commit.id}",
-            vet=vet if commit.confined else None, timeout=commit.timeout, runner="local",
+            vet=vet if commit.confined else None, timeout=timeout, runner="local",
         )  # fmt: skip
 
     def _collect(self) -> None:

@@ -15,7 +15,7 @@ from sproxy.core.errors import SproxyError
 from sproxy.core.results import Job, Result, Status
 from sproxy.jobs.client import Client
 from sproxy.jobs.events import Events
-from sproxy.jobs.execution import describe
+from sproxy.jobs.execution import describe, with_outcome
 from sproxy.jobs.request import Request, Target
 from sproxy.jobs.run import Run, start
 from sproxy.server.bus import Bus, JobEvents
@@ -25,9 +25,11 @@ if TYPE_CHECKING:
     from sproxy.context import Context
 
 log = logging.getLogger("sproxy")
-#: Finished jobs stay readable until there are more than this many, or this many results.
+#: Finished jobs stay readable until there are more than this many, this many results, or this many
+#: bytes of values. The latest job always stays.
 KEPT_JOBS = 500
 KEPT_RESULTS = 20_000
+KEPT_BYTES = 32_000_000
 
 
 class Busy(SproxyError):
@@ -57,6 +59,8 @@ class ServerJob:
         self.cancelled = False
         #: In the order in which the devices finished. It only ever grows.
         self.results: list[Result] = []
+        #: The length of their values, as JSON.
+        self.size = 0
         #: Called in the job's thread after each result, and at the end.
         self.watchers: set[Callable[[], object]] = set()
         self._run: Run | None = run
@@ -85,6 +89,7 @@ class ServerJob:
             with run:
                 for result in run:
                     self.results.append(result)
+                    self.size += len(result._seal.value) if result._seal else 0
                     self._tell()
         except Exception as exc:  # a runner broke; each device still gets a result
             cause = run.secrets.mask(f"the job broke off, outcome unknown: {describe(exc)}")
@@ -92,7 +97,8 @@ class ServerJob:
             done = {result.device for result in self.results}
             missing = [name for name in self.devices if name not in done]
             self.results += [
-                Result(name, Status.FAILED, error=cause, effect=Effect.UNKNOWN) for name in missing
+                with_outcome(Result(name, Status.FAILED, error=cause, effect=Effect.UNKNOWN))
+                for name in missing
             ]
         finally:
             self._run, self.state = None, "finished"
@@ -114,7 +120,7 @@ class Jobs:
         self._jobs: dict[str, ServerJob] = {}
         self._queue: deque[ServerJob] = deque()
         self._kept: deque[ServerJob] = deque()
-        self._kept_results = self._threads = self._admitted = 0
+        self._kept_results = self._kept_bytes = self._threads = self._admitted = 0
         self._closed = False
 
     @property
@@ -204,19 +210,22 @@ class Jobs:
             self._admitted -= 1
             self._kept.append(job)
             self._kept_results += len(job.results)
-            while len(self._kept) > KEPT_JOBS or (
-                self._kept_results > KEPT_RESULTS and len(self._kept) > 1
+            self._kept_bytes += job.size
+            while len(self._kept) > 1 and (
+                len(self._kept) > KEPT_JOBS
+                or self._kept_results > KEPT_RESULTS
+                or self._kept_bytes > KEPT_BYTES
             ):
                 oldest = self._kept.popleft()
                 self._kept_results -= len(oldest.results)
+                self._kept_bytes -= oldest.size
                 del self._jobs[oldest.jid]
 
-    def close(self, patience: float) -> None:
-        """Cancel everything, and give changes `patience` seconds to clean up."""
+    def close(self) -> None:
+        """Cancel everything, and wait for changes to clean up. The runner ends a silent one."""
         with self._lock:
             self._closed = True
         for job in self.all():
             job.cancel()
-        limit = time.monotonic() + patience
-        while self.busy and time.monotonic() < limit:
+        while self.busy:
             time.sleep(0.01)

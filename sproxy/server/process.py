@@ -35,8 +35,6 @@ COMPONENTS: tuple[str, ...] = (
 
 #: Seconds between looks at the config.
 _TICK = 1.0
-#: Seconds that cancelled jobs get to clean up. The runner allows a change a little less.
-PATIENCE = 40.0
 #: Seconds for which the server's own jobs remember that a password was refused.
 _LOCK_OUT = 300.0
 
@@ -132,8 +130,8 @@ class Server:
         listener.stop_accepting()
         self._stop_components()
         self.workers.interrupt()
-        self.jobs.close(PATIENCE)
-        self.workers.close(PATIENCE)
+        self.jobs.close()
+        self.workers.close()
         self.pool.close()
         self.bus.close()
 

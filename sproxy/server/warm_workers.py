@@ -34,9 +34,9 @@ class _Worker:
     def __init__(self, caller: Message) -> None:
         self.kind = _kind(caller)
         self.busy = True
-        #: Whether its run has got far enough to take signals, and how many wait for that.
-        self.listening, self._signals = False, 0
-        self.interrupted = False
+        #: Whether its run has got far enough to take signals, and those that wait for that.
+        self.listening = False
+        self._signals: list[int] = []
         self.sessions = 0
         self.last_used = time.monotonic()
         ours, theirs = socket.socketpair()
@@ -50,16 +50,18 @@ class _Worker:
                 start_new_session=True,
             )
 
-    def interrupt(self, times: int = 1) -> None:
-        self.interrupted |= times > 0
-        self._signals += times
+    def interrupt(self, insists: bool = False) -> None:
+        """SIGHUP stops a run in good order, however often it comes. A SIGINT after it ends it."""
+        self._signals.append(signal.SIGINT if insists else signal.SIGHUP)
+        self.send_signals()
+
+    def send_signals(self) -> None:
         while self.listening and self._signals:
-            self._signals -= 1
-            self.process.send_signal(signal.SIGINT)
+            self.process.send_signal(self._signals.pop(0))
 
     def reset(self) -> None:
-        self.busy = self.listening = self.interrupted = False
-        self._signals, self.last_used = 0, time.monotonic()
+        self.busy = self.listening = False
+        self._signals, self.last_used = [], time.monotonic()
 
     def end(self) -> None:
         self.channel.close()
@@ -119,7 +121,7 @@ class Workers:
             if code == INTERRUPTED:  # a second Ctrl-C
                 return {"code": code}
             how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-            how = "froze, and was stopped" if code == -signal.SIGALRM else how
+            how = "froze, and was stopped" if code == -signal.SIGVTALRM else how
             return {"lost": f"the server's worker {how}"}
         with self._lock:
             worker.sessions = outcome.pop("sessions")
@@ -153,11 +155,11 @@ class Workers:
             held = [end.fileno() for end in (client, worker.channel) if end.has_message]
             ready = held or [file for file, _ in waiting.poll()]
             if client.fileno() in ready:
-                gone = client.receive() is None
-                if gone:
+                asked = client.receive()
+                if asked is None:
                     waiting.unregister(client)
-                with self._lock:  # a client's death must not count as a second Ctrl-C
-                    worker.interrupt(int(not (gone and worker.interrupted)))
+                with self._lock:
+                    worker.interrupt(insists=bool(asked and asked.get("insists")))
             if worker.channel.fileno() not in ready:
                 continue
             message = worker.channel.receive()
@@ -168,7 +170,7 @@ class Workers:
             else:
                 with self._lock:
                     worker.listening = True
-                    worker.interrupt(0)
+                    worker.send_signals()
 
     def _drop(self, worker: _Worker) -> None:
         with self._lock:
@@ -195,18 +197,15 @@ class Workers:
         with self._lock:
             self._closed = True
             for worker in self._workers:
-                if worker.busy and not worker.interrupted:
+                if worker.busy:
                     worker.interrupt()
 
-    def close(self, patience: float) -> None:
-        limit = time.monotonic() + patience
-        while self.busy and time.monotonic() < limit:
+    def close(self) -> None:
+        """Wait for the runs to clean up. A worker ends one whose device is silent, or itself."""
+        while self.busy:
             time.sleep(0.01)
         for worker in list(self._workers):
-            if worker.busy:
-                worker.process.kill()
-            else:
-                self._drop(worker)
+            self._drop(worker)
 
 
 def handle(server: Server, request: Message, channel: Channel) -> Message:

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 from sproxy.changes.journal import how_to_settle
 from sproxy.core.effect import Effect
 from sproxy.core.results import Result, Status
+from sproxy.jobs.execution import with_outcome
 from sproxy.jobs.redaction import Seal
 from sproxy_runners.celery.broker import BEAT, CLAIM_WAIT, GRACE
 from sproxy_runners.celery.fingerprints import of_device
@@ -218,7 +219,8 @@ class Dispatch:
                 outcome += f"; {how_to_settle(self._ctx.jid)}"
             effect = Effect.UNCHANGED if self._read_only else Effect.UNKNOWN
             took = time.monotonic() - chunk.since
-            self._settle(chunk, Result(name, Status.FAILED, None, cause + outcome, took, effect))
+            result = Result(name, Status.FAILED, None, cause + outcome, took, effect)
+            self._settle(chunk, result if self._read_only else with_outcome(result))
         self._take_back(chunk)
 
     def _give_up(self, queue: _Queue, status: Status, reason: str) -> None:

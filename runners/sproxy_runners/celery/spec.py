@@ -27,7 +27,7 @@ _CALLERS = (
     "batch_size", "batch_wait", "concurrency", "failhard", "canary", "max_failures",
     "one_at_a_time_by", "invasive_targeting", "preload_targeting", "runner", "celery", "output",
     "state_output", "state_verbose", "cachedir", "job_history", "job_history_days", "processes",
-    "show_secrets", "skip_missing",
+    "job_history_mb", "show_secrets", "skip_missing",
 )  # fmt: skip
 #: Arguments that always name a file to read, whatever it is called and whoever has it.
 _FILES = (
@@ -53,6 +53,9 @@ def describe(ctx: Context, call: Call) -> dict[str, Any]:
     texts = list(_texts([call.args, dict(call.kwargs)]))
     named = _named_files(ctx, call, texts)
     prints = fingerprints.of_folder(ctx, named)  # this also learns the pillar files' secrets
+    settings = {key: getattr(config, key) for key in TRAVELLING}
+    if not config.names_timeout:  # or the worker would take the default for a time limit
+        del settings["timeout"]
     return {
         "version": sproxy.__version__,
         "function": name,
@@ -60,7 +63,7 @@ def describe(ctx: Context, call: Call) -> dict[str, Any]:
         "kwargs": dict(call.kwargs),
         "test": call.test,
         "read_only": call.function.trait("read_only"),
-        "settings": {key: getattr(config, key) for key in TRAVELLING},
+        "settings": settings,
         "strict": config.host_key_policy == "strict",
         "confined": ctx.confine is not None,
         "named": named,

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 CONCURRENCY = 100
 #: With fewer devices than this for it, another process costs more than it saves.
 DEVICES_PER_PROCESS = 250
+#: The same for a job that may change devices, which parses whole configs; and its most processes.
+CHANGES_PER_PROCESS = 12
+MOST_FOR_CHANGES = 4
 _TICK = 0.05
 
 
@@ -32,9 +35,13 @@ class Workers(Protocol):
 
 
 def run(ctx: Context, plan: Plan) -> Iterator[Result]:
-    processes = _processes(ctx, len(plan.devices))
-    schedule = Schedule(ctx, plan, CONCURRENCY * (processes or 1))
-    schedule.window = min(schedule.window, descriptor_room() * (processes or 1))
+    count, changes = len(plan.devices), may_change(plan)
+    by_count = count // DEVICES_PER_PROCESS
+    by_work = min(count // CHANGES_PER_PROCESS, MOST_FOR_CHANGES) if changes else 0
+    processes = _processes(ctx, count, max(by_count, by_work))
+    # Processes that are added for heavy work share the devices in flight, and add none.
+    schedule = Schedule(ctx, plan, CONCURRENCY * (_processes(ctx, count, by_count) or 1))
+    schedule.window = min(schedule.window, descriptor_room(changes) * (processes or 1))
 
     def results() -> Iterator[Result]:
         workers: Workers
@@ -66,7 +73,12 @@ def follow(schedule: Schedule, plan: Plan, workers: Workers) -> Iterator[Result]
         workers.close()
 
 
-def _processes(ctx: Context, devices: int) -> int:
+def may_change(plan: Plan) -> bool:
+    """Whether the job may make or preview changes."""
+    return not plan.call.function.trait("read_only")
+
+
+def _processes(ctx: Context, devices: int, worthwhile: int) -> int:
     """How many workers to fork. With none, the work stays in this process."""
     wanted = ctx.config.processes
     # Forking copies one thread only, so that locks held by any other would never open.
@@ -79,7 +91,7 @@ def _processes(ctx: Context, devices: int) -> int:
         return min(wanted, devices)
     if ctx.config.login_rate:
         return 1
-    return max(min(_cores(), devices // DEVICES_PER_PROCESS), 1)
+    return max(min(_cores(), worthwhile), 1)
 
 
 def _cores() -> int:
@@ -92,11 +104,14 @@ def _cores() -> int:
     return min(cores, max(quota // period, 1))
 
 
-def descriptor_room() -> int:
-    """How many devices fit under `ulimit -n`. One on a stock library takes three descriptors."""
+def descriptor_room(changes: bool = True) -> int:
+    """How many devices fit under `ulimit -n`.
+
+    One on a stock library takes three descriptors, and a change two more for its locks.
+    """
     if sys.platform == "win32":
         return 150
     import resource
 
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-    return max((limit - 32) // 3, 1) if limit > 0 else sys.maxsize
+    return max((limit - 32) // (5 if changes else 3), 1) if limit > 0 else sys.maxsize

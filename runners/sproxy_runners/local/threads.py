@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import queue
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from sproxy.connections.clock import SHORTEST_SILENCE
 from sproxy.connections.link import Link
 from sproxy.connections.transport.loop import SessionLoop
 from sproxy.core.effect import Effect
 from sproxy.core.errors import DeviceError, TimedOut
 from sproxy.core.plain import plain
 from sproxy.jobs.execution import from_error, run_call
+from sproxy_runners.local.watch import TICK, Load, Reports
 
 if TYPE_CHECKING:
     from sproxy.context import Context
@@ -26,9 +30,10 @@ if TYPE_CHECKING:
 _GOODBYE = 2.0
 #: Seconds that a stopped thread gets to notice, before an exception is thrown into it.
 _NOTICE = 0.2
-#: Seconds that a change gets to reach a safe point after Ctrl-C, and to clean up once it is cut.
+#: Seconds that a bare command gets to end after Ctrl-C.
 _WIND_UP = 3.0
-_CLEAN_UP = 30.0
+#: Seconds that a function whose change is over gets to return its own account of it.
+_RETURN = 1.0
 
 
 class _Abandoned(BaseException):
@@ -43,14 +48,21 @@ class _Task:
     thread: threading.Thread | None = None
     result: Result | None = None
     stopped: float = 0.0
-    cleaning: bool = False
+    #: Whether its sessions have been cut once, to let it clean up on new ones.
+    was_cut: bool = False
 
 
 class Threads:
     """The threads are daemons, so that no stuck module or driver can keep the process alive."""
 
-    def __init__(self, ctx: Context, call: Call, loop: SessionLoop | None = None) -> None:
-        self._ctx, self._call = ctx, call
+    def __init__(
+        self,
+        ctx: Context,
+        call: Call,
+        loop: SessionLoop | None = None,
+        on_change: Callable[[str], object] = lambda name: None,
+    ) -> None:
+        self._ctx, self._call, self._on_change = ctx, call, on_change
         self._loop = loop or (
             SessionLoop(ctx) if ctx.pool is None else ctx.pool.loop_for(ctx, call)
         )
@@ -70,6 +82,7 @@ class Threads:
         config = self._ctx.config
         for device in devices:
             link = self._loop.link(device.name, config.timeout, config.test or self._call.test)
+            link.on_change = functools.partial(self._on_change, device.name)
             task = _Task(device, link)
             with self._lock:
                 self._active.add(task)
@@ -101,11 +114,14 @@ class Threads:
             link, error = task.link, DeviceError(f"interrupted while {task.link.phase}")
             if link.stopping is not None:
                 continue
-            if link.changing:
-                link.stopping = error
+            link.stop(error)  # first, so that a change cannot begin after the look that follows
+            if link.in_change and link.changing:
+                link.wind_up(_clean_up_silence(link))
+            elif link.changing:
                 link.deadline = min(link.deadline, time.monotonic() + _WIND_UP)
+                link.has_time_limit = True
             else:
-                self._stop(task, error)
+                self._end(task, error)
 
     def close(self) -> None:
         self.cancel()
@@ -143,7 +159,7 @@ class Threads:
         try:
             link.check()
             task.result = run_call(self._ctx.for_device(task.device, link), self._call)
-            link.deadline = time.monotonic() + _GOODBYE
+            link.wind_up(_GOODBYE)
         except _Abandoned:
             raise
         except BaseException as exc:
@@ -168,12 +184,24 @@ class Threads:
         task.link.interrupt(error)
         self._done.put(replace(result, duration=task.stopped - task.began))
 
-    def _expire(self, task: _Task) -> None:
+    def _expire(self, task: _Task, step: float | None) -> None:
+        """The deadline has passed, or else the limit of a step that was given `step` seconds."""
         link = task.link
-        error = link.stopping or _timed_out(link)
-        if link.changing and not task.cleaning:
-            task.cleaning, link.stopping = True, error
-            link.deadline = time.monotonic() + min(max(link.timeout, _WIND_UP), _CLEAN_UP)
+        error = link.stopping or _timed_out(link, step)
+        still_answers = time.monotonic() - link.progressed < link.timeout
+        is_first = link.stopping is None
+        link.stop(error)
+        if is_first and step is None and link.in_change and link.changing and still_answers:
+            link.wind_up(_clean_up_silence(link), since=link.progressed)
+        else:
+            self._end(task, error)
+
+    def _end(self, task: _Task, error: DeviceError) -> None:
+        """Cut the sessions. A change may then clean up on new ones, and is given up only after."""
+        link = task.link
+        if not task.was_cut and (link.changing or link.was_in_change):
+            task.was_cut, link.step = True, None
+            link.wind_up(_clean_up_silence(link) if link.changing or link.in_change else _RETURN)
             link.interrupt(error, final=False)
         elif link.changing:
             given_up = type(error)(f"{error}. The outcome is unknown: {link.changing}")
@@ -183,11 +211,18 @@ class Threads:
             self._stop(task, error)
 
     def _watch(self) -> None:
-        while not self._closed.wait(0.05):
-            now = time.monotonic()
-            for task in self._tasks():
+        load, reports = Load(), Reports()
+        while not self._closed.wait(TICK):
+            tasks = self._tasks()
+            now = time.monotonic()  # before the look, so that no suspension goes unexcused
+            busy, suspended = load.look()
+            for task in tasks:
+                task.link.excuse(busy, suspended)
                 if now >= task.link.deadline:
-                    self._expire(task)
+                    self._expire(task, None)
+                elif (step := task.link.step) and now >= step[1]:
+                    self._expire(task, step[0])
+            reports.tell(task.link for task in tasks)
             with self._lock:
                 late = {task for task in self._stragglers if now > task.stopped + _NOTICE}
                 self._stragglers -= late
@@ -195,8 +230,15 @@ class Threads:
                     _throw_into(task.thread)
 
 
-def _timed_out(link: Link) -> TimedOut:
-    return TimedOut(f"timed out after {link.timeout:g} s while {link.phase}; -t allows longer")
+def _clean_up_silence(link: Link) -> float:
+    return max(link.timeout, SHORTEST_SILENCE)
+
+
+def _timed_out(link: Link, step: float | None) -> TimedOut:
+    waited = f"{step or link.timeout:g} s"
+    if step is None and link.silence_limit is not None:
+        waited += " without a reply"
+    return TimedOut(f"timed out after {waited} while {link.phase}; -t allows longer")
 
 
 def _throw_into(thread: threading.Thread | None) -> None:

@@ -63,9 +63,11 @@ def tune_process() -> None:
     gc.set_threshold(20_000, 5, 10)
 
 
-def serve(ctx: Context, plan: Plan, pipe: Pipe, siblings: int) -> None:
-    """Return when the parent closes the pipe, or dies."""
-    for number in (signal.SIGINT, signal.SIGTERM):
+def serve(
+    ctx: Context, plan: Plan, pipe: Pipe, siblings: int, on_change: Callable[[str], object]
+) -> None:
+    """Return when the parent closes the pipe or dies, and every change has cleaned up."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: None)  # the parent decides what an interruption means
     os.dup2(2, 1)  # standard output holds results, whatever a module prints
     sys.stdout = sys.stderr
@@ -77,7 +79,7 @@ def serve(ctx: Context, plan: Plan, pipe: Pipe, siblings: int) -> None:
             pipe.send(*message)
 
     guard = _ParentsGuard(send, ctx.config.max_auth_failures)
-    threads = Threads(ctx, plan.call, SessionLoop(ctx, guard, siblings))
+    threads = Threads(ctx, plan.call, SessionLoop(ctx, guard, siblings), on_change)
 
     def report() -> None:
         while True:

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 
 from sproxy.cli.logs import logging_for
 from sproxy.cli.options import Request
+from sproxy.cli.process import UNFINISHED, end_at_once, stop_signals
 from sproxy.cli.streams import Messages
 from sproxy.config.folder import find_folder
 from sproxy.core import exit_codes
@@ -105,10 +106,10 @@ def _serve(address: Address, args: argparse.Namespace, messages: Messages, turn:
 
     def stop(number: int, frame: object) -> None:
         if server.stopping and number == signal.SIGINT:
-            os._exit(exit_codes.INTERRUPTED)
+            end_at_once(UNFINISHED if server.jobs.busy else "")
         server.stopping = True  # no lock may be taken in a signal handler
 
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in stop_signals():
         signal.signal(number, stop)
     with logging_for(Request(log_level=args.log_level), messages) as logs:
         logs.mask = server.mask

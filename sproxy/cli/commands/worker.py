@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import gc
 import logging
-import os
 import signal
 
 from sproxy.cli.logs import logging_for
 from sproxy.cli.options import Request
+from sproxy.cli.process import UNFINISHED, Presses, end_at_once, stop_signals
 from sproxy.cli.streams import Messages
 from sproxy.core import exit_codes
 from sproxy.core.errors import UsageError
@@ -63,12 +63,14 @@ def run(args: argparse.Namespace) -> int:
             f"from {worker.broker.address}, {capacity} devices at once"
         )
 
+    presses = Presses()
+
     def stop(number: int, frame: object) -> None:
-        if worker.stopping:
-            os._exit(exit_codes.INTERRUPTED)
+        if presses.insists(number):
+            end_at_once(UNFINISHED)
         worker.stopping = True
 
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in stop_signals():
         signal.signal(number, stop)
     tune_process()
     if args.log_level != "debug":  # they report each task, and each attempt to reconnect

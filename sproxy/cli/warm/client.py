@@ -8,6 +8,7 @@ import signal
 import sys
 
 from sproxy.cli.options import Request
+from sproxy.cli.process import Presses, stop_signals
 from sproxy.cli.streams import Messages, Stream
 from sproxy.config.folder import find_folder
 from sproxy.core import exit_codes
@@ -89,16 +90,15 @@ def _describe(request: Request, stdout: Stream) -> Message:
 
 def _follow(channel: Channel) -> Message:
     """Pass on each Ctrl-C. The run itself decides what it means, as it does cold."""
-    count = 0
+    presses = Presses()
 
     def forward(number: int, frame: object) -> None:
-        nonlocal count
-        count += 1
+        insists = presses.insists(number)
         with contextlib.suppress(OSError):
-            channel.send({"interrupt": True})
-        if count > 1:
+            channel.send({"interrupt": True, "insists": insists})
+        if insists:
             os._exit(exit_codes.INTERRUPTED)
 
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in stop_signals():
         signal.signal(number, forward)
     return channel.receive() or {}

@@ -33,9 +33,9 @@ if TYPE_CHECKING:
 
 #: Runs between full garbage collections.
 _FULL_COLLECTION = 50
-#: Seconds, beyond the job's timeout, for which the interpreter may stand still.
+#: CPU seconds, beyond the job's timeout, for which one thread may hold the interpreter.
 _FROZEN = 5.0
-#: What stands in for that timeout outside a job, and the time to clean up if the server dies.
+#: What stands in for that timeout outside a job.
 _PATIENCE = 60
 
 
@@ -52,6 +52,7 @@ class _WatchedPool(Pool):
     """Code that never lets go of the interpreter, such as a runaway regex, stops the deadlines too.
 
     So the kernel holds an alarm, which ends the process unless a thread keeps putting it off.
+    It counts CPU time, so a process that is suspended or short of CPU does not set it off.
     """
 
     timeout: float = _PATIENCE
@@ -62,7 +63,7 @@ class _WatchedPool(Pool):
         return super().loop_for(ctx, call)
 
     def put_off_alarm(self) -> None:
-        signal.setitimer(signal.ITIMER_REAL, min(self.timeout + _FROZEN, 1e6))
+        signal.setitimer(signal.ITIMER_VIRTUAL, min(self.timeout + _FROZEN, 1e6))
 
 
 class _Worker:
@@ -140,9 +141,11 @@ class _Worker:
         self._pool.put_off_alarm()
         while not hung_up.poll(1000):
             self._pool.put_off_alarm()
+        while self._running:  # the clean-up takes as long as the devices answer
+            os.kill(os.getpid(), signal.SIGHUP)
+            self._pool.put_off_alarm()
+            time.sleep(1)
         signal.alarm(_PATIENCE)
-        if self._running:
-            os.kill(os.getpid(), signal.SIGINT)
 
 
 @contextlib.contextmanager
@@ -173,8 +176,10 @@ def main() -> None:
     channel = Channel(socket.socket(fileno=os.dup(0)))
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
-    signal.signal(signal.SIGINT, lambda *_: None)  # one that comes just after its run has ended
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)  # one that comes just after its run has ended
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.signal(signal.SIGVTALRM, signal.SIG_DFL)
     with contextlib.suppress(OSError, AttributeError):
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # as a forked worker does
     sys.setswitchinterval(0.002)

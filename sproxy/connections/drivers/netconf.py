@@ -155,6 +155,7 @@ class Channel:
         while re.match(r"<(?:\w+:)?notification\b", reply):
             reply = self._read()
         self._link.phase = "running the function"
+        self._link.note_reply()
         return reply
 
     def _write(self, message: str) -> None:

@@ -160,6 +160,11 @@ class Carried(BaseConnection):
             self.shell.echoes = True
         return text
 
+    def read_until_pattern(self, *args: Any, **kwargs: Any) -> str:
+        text = super().read_until_pattern(*args, **kwargs)
+        self.link.note_reply()
+        return text
+
     def _at_prompt(self) -> Shell | None:
         """The shell, in step with the device, unless this platform's prompt is beyond it."""
         if self.shell is not None and not self.shell.settled:
@@ -325,6 +330,7 @@ class Carried(BaseConnection):
                 "check expect_string and read_timeout"
             ) from None
         self.link.phase = "running the function"
+        self.link.note_reply()
 
     def _rebase(self, prompt: str) -> None:
         """Follow a change of host name, which netmiko's own reads depend on."""

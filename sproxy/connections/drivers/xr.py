@@ -58,6 +58,7 @@ class _Agent:
         with self._session.trusted():
             reply = str(BaseConnection.send_command(self._session, text, **options))
         self._link.phase = "running the function"
+        self._link.note_reply()
         return reply
 
 

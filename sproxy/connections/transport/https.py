@@ -75,6 +75,7 @@ class Https:
             if attempt is not None:
                 attempt.end({200: True, 401: False}.get(status))
         link.phase = "running the function"
+        link.note_reply()
         if status == 401:
             self._refusal = AuthFailed(
                 f"the password of {endpoint.username!r} at {endpoint} was refused; "

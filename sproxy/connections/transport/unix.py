@@ -46,6 +46,7 @@ def execute(link: Link, command: str, stdin: str | None) -> tuple[int, str, str]
         if code is None:
             raise ConnectionLost(f"the host closed the connection while {link.phase}")
     link.phase = "running the function"
+    link.note_reply()
     return code, stdout, stderr
 
 

@@ -88,6 +88,15 @@ def version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
+def size(db: sqlite3.Connection) -> int:
+    """The bytes in use. The file does not shrink, but what is removed makes room in it."""
+    pages, free, each = (
+        int(db.execute(f"PRAGMA {name}").fetchone()[0])
+        for name in ("page_count", "freelist_count", "page_size")
+    )
+    return (pages - free) * each
+
+
 def create(path: Path, steps: Steps = _STEPS, patience: float = PATIENCE) -> sqlite3.Connection:
     """Open the store for writing, and make it if it is absent or migrate it if it is older."""
     if not path.exists():

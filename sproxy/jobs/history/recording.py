@@ -31,6 +31,8 @@ MAX_VALUE = 32_000_000
 _RESULT_WAIT_MS = 250
 #: Seconds that one job spends on removing old ones.
 _PRUNING = 0.05
+#: The same, when the store is too large.
+_MAKING_ROOM = 2.0
 _FAULTS = (sqlite3.Error, OSError, ImportError, ValueError, database.HistoryError)
 
 
@@ -174,6 +176,7 @@ class Recording(Observer):
             with contextlib.suppress(*_FAULTS):  # the next job tries again
                 self._wait(0)
                 self._prune()
+                self._make_room()
             self._release()
 
     def _end(self) -> None:
@@ -201,6 +204,25 @@ class Recording(Observer):
                 database.lock_path(self._path, jid).unlink(missing_ok=True)
             if time.time() - now > _PRUNING:
                 break
+
+    def _make_room(self) -> None:
+        """Remove jobs until the store is within its size: the oldest first, and changes last."""
+        limit = self._ctx.config.job_history_mb * 1e6
+        if not limit or database.size(self._db) <= limit:
+            return
+        self._wait(_RESULT_WAIT_MS)
+        others = self._db.execute(
+            "SELECT id, jid, pid, lock_fd FROM jobs WHERE id != ? ORDER BY NOT"
+            " (json_extract(request, '$.read_only') OR json_extract(request, '$.test')), id",
+            (self._id,),
+        ).fetchall()
+        began = time.monotonic()
+        for job, jid, pid, lock_fd in others:
+            if database.size(self._db) <= limit or time.monotonic() - began > _MAKING_ROOM:
+                break
+            if not database.is_running(self._path, jid, pid, lock_fd):
+                self._remove(job)
+                database.lock_path(self._path, jid).unlink(missing_ok=True)
 
     def _remove(self, job: int) -> None:
         with self._db:

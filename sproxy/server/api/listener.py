@@ -52,6 +52,7 @@ class Api:
             import uvicorn
 
             from sproxy.server.api.app import build_app
+            from sproxy.server.api.protocol import ImpatientProtocol
         except ImportError as exc:
             raise UsageError(
                 f"the API needs {exc.name}; install sproxy with its `server` extra"
@@ -62,7 +63,7 @@ class Api:
         )
         settings = uvicorn.Config(
             build_app(server, tokens),
-            http="h11",
+            http=ImpatientProtocol,
             ws="none",
             lifespan="off",
             log_config=None,
@@ -85,7 +86,7 @@ class Api:
             raise UsageError(f"cannot listen on {listen}: {os.strerror(exc.errno or 0)}") from None
         # Accepted sockets inherit this. Without it, each reply waits for a delayed ACK.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        # Or a peer that vanishes before its request holds one of the connections for ever.
+        # Or a peer that vanishes while it follows events holds one of the connections for ever.
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         shown = f"[{host}]" if family == socket.AF_INET6 else host
         self.url = f"http{'s' * bool(cert)}://{shown}:{self._socket.getsockname()[1]}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -48,7 +49,7 @@ class Executor:
         if link:
             link.partial = outer or self._cut_short
         try:
-            with sharing_configs(self._ctx):
+            with sharing_configs(self._ctx), link.series() if link else nullcontext():
                 return self._run()
         except DeviceError as exc:
             # The link keeps its errors and raises them again, so this one must not be altered.
@@ -66,6 +67,8 @@ class Executor:
             self._current, self._acting = [], False
             if cause := self._interruption():
                 raise cause
+            if self._link:
+                self._link.note_progress()
             self._current, self._began = [step], (datetime.now(), time.monotonic())
             try:
                 outcomes = self._turn(step, index)
