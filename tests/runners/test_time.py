@@ -85,7 +85,7 @@ def test_our_own_work_is_progress_only_in_a_change_and_not_for_ever(short_defaul
             compute({"slow": 1, "endless": 600, "afterwards": 0}[ctx.name])
         compute(600 * (ctx.name == "afterwards"))
 
-    devices = dict.fromkeys(("slow", "endless", "afterwards"), {"proxytype": "dummy"})
+    devices = {name: {"proxytype": "dummy"} for name in ("slow", "endless", "afterwards")}
     client = Client(devices=devices, timeout=0.3)
     assert [result.status for result in client.run("*", work).values()] == [
         "ok",
@@ -256,7 +256,9 @@ def test_sighup_clears_the_session_of_a_preview(tmp_path):
 
 def test_changes_spread_over_the_cores(tmp_path):
     (tmp_path / "sproxy.yaml").touch()
-    (tmp_path / "roster").write_text(json.dumps({f"d{n}": {"proxytype": "dummy"} for n in range(25)}))
+    (tmp_path / "roster").write_text(
+        json.dumps({f"d{n}": {"proxytype": "dummy"} for n in range(25)})
+    )
     (tmp_path / "_modules").mkdir()
     (tmp_path / "_modules/site.py").write_text("import os\ndef work(ctx):\n    return os.getpid()")
     out = subprocess.check_output([SPROXY, "-c", tmp_path, "*", "site.work", "--out=json"])

@@ -32,7 +32,7 @@ _GOODBYE = 2.0
 _NOTICE = 0.2
 #: Seconds that a bare command gets to end after Ctrl-C.
 _WIND_UP = 3.0
-#: Seconds that a function whose change is over gets to return its own account of it.
+#: The least seconds that a function gets to return its own account of a change that is over.
 _RETURN = 1.0
 
 
@@ -50,6 +50,8 @@ class _Task:
     stopped: float = 0.0
     #: Whether its sessions have been cut once, to let it clean up on new ones.
     was_cut: bool = False
+    #: Whether it has been given a moment to return, with nothing at stake on the device.
+    was_woken: bool = False
 
 
 class Threads:
@@ -119,7 +121,7 @@ class Threads:
                 link.wind_up(_clean_up_silence(link))
             elif link.changing:
                 link.deadline = min(link.deadline, time.monotonic() + _WIND_UP)
-                link.has_time_limit = True
+                link.has_time_limit = True  # so that no reply moves that deadline
             else:
                 self._end(task, error)
 
@@ -199,9 +201,14 @@ class Threads:
     def _end(self, task: _Task, error: DeviceError) -> None:
         """Cut the sessions. A change may then clean up on new ones, and is given up only after."""
         link = task.link
-        if not task.was_cut and (link.changing or link.was_in_change):
-            task.was_cut, link.step = True, None
-            link.wind_up(_clean_up_silence(link) if link.changing or link.in_change else _RETURN)
+        link.step = None
+        if link.changing and not task.was_cut:
+            task.was_cut = True
+            link.wind_up(_clean_up_silence(link))
+            link.interrupt(error, final=False)
+        elif link.was_in_change and not (link.changing or task.was_woken):
+            task.was_woken = True
+            link.wind_up(min(max(link.timeout, _RETURN), _WIND_UP))
             link.interrupt(error, final=False)
         elif link.changing:
             given_up = type(error)(f"{error}. The outcome is unknown: {link.changing}")
@@ -222,12 +229,21 @@ class Threads:
                     self._expire(task, None)
                 elif (step := task.link.step) and now >= step[1]:
                     self._expire(task, step[0])
+                elif (error := task.link.stopping) and _has_cleaned_up(task):
+                    self._end(task, error)
             reports.tell(task.link for task in tasks)
             with self._lock:
                 late = {task for task in self._stragglers if now > task.stopped + _NOTICE}
                 self._stragglers -= late
                 for task in late:
                     _throw_into(task.thread)
+
+
+def _has_cleaned_up(task: _Task) -> bool:
+    """Whether a change that was told to stop is over, and its function has yet to return."""
+    link = task.link
+    is_over = link.was_in_change and not (link.in_change or link.changing)
+    return is_over and not (task.result or task.was_woken)
 
 
 def _clean_up_silence(link: Link) -> float:
