@@ -14,7 +14,7 @@ from typing import NoReturn
 from sproxy.core.exit_codes import INTERRUPTED
 
 _EXIT_HANDLER_SECONDS = 1
-#: A SIGTERM this soon after the first signal is its echo: `timeout` sends two, for example.
+#: A SIGTERM this soon after a SIGTERM or SIGHUP is its echo: `timeout` sends two, for example.
 _ECHO_SECONDS = 1.0
 #: What a resident process says when it is ended at once.
 UNFINISHED = "a change may be half made; `sproxyctl jobs rollback JID` takes back what is left"
@@ -30,15 +30,16 @@ class Presses:
     """Tells a second Ctrl-C from an echo of the first. A terminal that closes sends two SIGHUPs."""
 
     def __init__(self) -> None:
-        self.first: float | None = None
+        #: Once there has been a signal: until when a SIGTERM is only its echo.
+        self._echo_ends: float | None = None
 
     def insists(self, number: int) -> bool:
         """Count a signal, and say whether it asks to end at once."""
-        if self.first is None:
-            self.first = time.monotonic()
+        if self._echo_ends is None:
+            self._echo_ends = 0 if number == signal.SIGINT else time.monotonic() + _ECHO_SECONDS
             return False
         if number == signal.SIGTERM:
-            return time.monotonic() - self.first > _ECHO_SECONDS
+            return time.monotonic() > self._echo_ends
         return number == signal.SIGINT
 
 

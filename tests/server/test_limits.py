@@ -9,7 +9,13 @@ from urllib.parse import urlsplit
 from tests.server.conftest import PATIENCE, until
 from tests.server.test_api import served  # noqa: F401
 
-BIG = "from sproxy import read_only\n\n@read_only\ndef text(ctx):\n    return 'some text ' * 300_000\n"
+BIG = """
+from sproxy import read_only
+
+@read_only
+def text(ctx):
+    return "some text " * 300_000
+"""
 
 
 def test_results_are_bounded_by_bytes(served):  # noqa: F811
