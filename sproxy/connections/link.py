@@ -67,7 +67,6 @@ class Link(Clock):
         self.in_change = self.was_in_change = False
         #: Called as each change begins, before anything of it is sent.
         self.on_change: Callable[[], object] = lambda: None
-        self.has_time_limit = loop.ctx.config.names_timeout
         self._logins = 0
         self._others: list[Link] = []
         self._final = False

@@ -84,6 +84,7 @@ class Threads:
         config = self._ctx.config
         for device in devices:
             link = self._loop.link(device.name, config.timeout, config.test or self._call.test)
+            link.has_time_limit = config.names_timeout
             link.on_change = functools.partial(self._on_change, device.name)
             task = _Task(device, link)
             with self._lock:
