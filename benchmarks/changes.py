@@ -146,4 +146,18 @@ def secret(runs):
     yield "a secret line on 100 devices, MB", timings["a community"].megabytes, "<=", 200
 
 
-SUITES = (typing, drift, large, acl, secret)
+def atomic(runs):
+    names, times = itertools.count(1), {}
+    with routers(1000) as (_, folder):
+        for _, flags in itertools.product(range(runs), ([], ["--atomic"])):
+            text = f"text=ntp server 198.51.100.{next(names)}"
+            timing = once(sproxy(folder, "net.load_config", text, *flags))
+            times.setdefault(" ".join(flags) or "plain", []).append(timing)
+    timings = {
+        name: sorted(taken, key=lambda t: t.seconds)[runs // 2] for name, taken in times.items()
+    }
+    ratios = report("One line on 1,000 devices", timings, "plain")
+    yield "--atomic, times the plain change", ratios["--atomic"], "<=", 2
+
+
+SUITES = (typing, drift, large, acl, secret, atomic)

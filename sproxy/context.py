@@ -11,6 +11,7 @@ from sproxy.config.options import Options
 from sproxy.config.secrets import Secrets
 from sproxy.core.errors import DeviceError
 from sproxy.core.results import failure
+from sproxy.core.terms import Terms
 from sproxy.inventory.devices import Inventory
 from sproxy.platforms.registry import Platforms
 from sproxy.plugins.loader import Loader
@@ -55,6 +56,8 @@ class Context:
     jid = ""
     #: The names of that job's devices.
     targets: Sequence[str] = ()
+    #: What that job asks of its changes.
+    terms = Terms()
     #: Where the journal is kept elsewhere, as for a Celery worker: the way to it.
     journal: Journal | None = None
 

@@ -1,12 +1,15 @@
 # Copy to .github/workflows/network.yml, in a repository whose config folder is network/.
-# It needs the variable SPROXY_IMAGE, and two environments with the secret NETWORK_PASSWORD:
-#   production  A pull request's code runs with its secret, so require a reviewer.
+# It needs the variable SPROXY_IMAGE, and three environments with the secret NETWORK_PASSWORD:
+#   production  A pull request's code runs with its secret, so use an account that cannot commit.
+#   changes     For the merge. Allow only the default branch, and add the secret SPROXY_KEY.
 #   monitoring  For the nightly run, which must not wait for one. Allow only the default branch.
 # For a private image, add `credentials:` to each `container:`.
 name: network
 
 on:
   pull_request:
+  push:
+    branches: [main]
   schedule:
     - cron: "17 5 * * *"
   workflow_dispatch:
@@ -40,7 +43,7 @@ jobs:
       NETWORK_PASSWORD: ${{ secrets.NETWORK_PASSWORD }}
     steps:
       - uses: actions/checkout@v4
-      - run: sproxy -c network '*' state.apply --test --report markdown:diff.md --report html:diff.html
+      - run: sproxy -c network '*' state.apply --save-plan diff.json --report markdown:diff.md --report html:diff.html
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with: {name: diff, path: diff.*}
@@ -59,8 +62,44 @@ jobs:
         with: {name: diff}
       - run: gh pr comment "$NUMBER" --repo "$GITHUB_REPOSITORY" --body-file diff.md
 
+  reviewed:
+    if: github.event_name == 'push'
+    runs-on: ubuntu-latest
+    permissions:
+      actions: read
+      pull-requests: read
+    env:
+      GH_TOKEN: ${{ github.token }}
+    steps:
+      - run: |
+          head=$(gh api "repos/$GITHUB_REPOSITORY/commits/$GITHUB_SHA/pulls" --jq '.[0].head.sha')
+          run=$(gh run list --repo "$GITHUB_REPOSITORY" --workflow network.yml --commit "$head" \
+            --event pull_request --status success --json databaseId --jq '.[0].databaseId')
+          gh run download "$run" --repo "$GITHUB_REPOSITORY" --name diff --dir reviewed
+      - uses: actions/upload-artifact@v4
+        with: {name: reviewed, path: reviewed/diff.json}
+
+  apply:
+    needs: reviewed
+    runs-on: self-hosted
+    environment: changes
+    concurrency: changes
+    container:
+      image: ${{ vars.SPROXY_IMAGE }}
+      options: --user root
+      volumes: ["sproxy-state:/state"] # the journal must outlive the job
+    env:
+      NETWORK_PASSWORD: ${{ secrets.NETWORK_PASSWORD }}
+      SPROXY_KEY: ${{ secrets.SPROXY_KEY }}
+      SPROXY_CACHEDIR: /state
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with: {name: reviewed, path: reviewed}
+      - run: sproxy -c network --apply-plan reviewed/diff.json --atomic --comment "$GITHUB_SHA"
+
   drift:
-    if: github.event_name != 'pull_request'
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
     runs-on: self-hosted
     environment: monitoring
     container:

@@ -16,6 +16,7 @@ from sproxy.changes.plan import ChangePlan
 from sproxy.changes.recovery import Recovery, at_stake
 from sproxy.changes.result import ChangeResult, DiffKind
 from sproxy.changes.settle import PENDING
+from sproxy.changes.steps import require_reviewed
 from sproxy.changes.verify import baseline, verify
 from sproxy.core.effect import Effect
 from sproxy.core.errors import DeviceError, Refused
@@ -32,6 +33,7 @@ class Commit:
         self._link, self._intent = backend.link, plan.intent
         if backend.pending():
             raise Refused(PENDING)
+        require_reviewed(backend.ctx, plan)
         if plan.intent.save is None:
             unsaved.refuse_to_save(unsaved.others_work(backend, journal, plan.base.sections))
         check = plan.intent.verify
@@ -112,7 +114,7 @@ class Commit:
             return ChangeResult(notes=(sent, *backend.remarks), diff_kind=result.diff_kind)
         assert self._reached is not None
         self._at_stake("the change is applied, and may not be saved")
-        saves, failure = intent.save is not False and not intent.provisional, None
+        saves, failure = intent.save is not False and not (intent.provisional or intent.held), None
         try:
             if saves:
                 backend.save()
@@ -120,7 +122,7 @@ class Commit:
         except Exception as exc:
             failure = self._link.error or exc
         record = records.observed(backend.ctx, self._plan.base, self._reached, backend.unseen)
-        journal.finish(self._entry, State.APPLIED, record)
+        journal.finish(self._entry, State.HELD if intent.held else State.APPLIED, record)
         format1.forget(backend.ctx)
         if failure is not None:
             note = "The change is applied, but may not be saved."

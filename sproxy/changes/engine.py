@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from sproxy.changes import unsaved
+from sproxy.changes import steps, unsaved
 from sproxy.changes.backends import backend_for
 from sproxy.changes.backends.base import Backend
 from sproxy.changes.commit import Commit
@@ -17,7 +17,10 @@ from sproxy.changes.options import ChangeOptions, Intent, default_timer, intent_
 from sproxy.changes.plan import ChangePlan
 from sproxy.changes.recovery import release
 from sproxy.changes.result import ChangeResult, DiffKind, not_begun
-from sproxy.core.errors import Refused
+from sproxy.changes.settle import PENDING, refuse_in_a_plan
+from sproxy.configtree.diff import NO_DIFF
+from sproxy.core.errors import DeviceError, Refused
+from sproxy.jobs.execution import describe
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
@@ -36,6 +39,8 @@ class Staged:
     replace: bool
     #: What a dry run loaded is never committed by a call outside it.
     dry: bool
+    #: Whether the text was worked out from the device's own config.
+    derived: bool = False
 
 
 def staged(ctx: DeviceContext) -> list[Staged]:
@@ -47,27 +52,81 @@ def apply(
     texts: Sequence[str],
     options: ChangeOptions,
     backend: Backend | None = None,
+    derived: Collection[int] = (),
 ) -> ChangeResult:
-    """Apply texts as one commit, after whatever this job has left uncommitted."""
+    """Apply texts as one commit, after whatever this job has left uncommitted.
+
+    `derived` has the positions of the texts that were worked out from the device's own config.
+    """
     if options.is_scheduled:
         from sproxy.changes.scheduled import asking
 
+        refuse_in_a_plan(ctx, "a scheduled commit")
         return asking.schedule(ctx, texts, options)
     link = ctx.link
+    holds = ctx.terms.atomic and not (ctx.test or options.test)
+    held = link.memory.get("held", []) if holds and not options.replace else []
     earlier = [] if options.replace else staged(ctx)
-    pieces = earlier + [Staged(text, options.replace, ctx.test) for text in texts]
+    new = [Staged(t, options.replace, ctx.test, at in derived) for at, t in enumerate(texts)]
     link.staged = []
+    if holds:
+        result = _hold(ctx, [*held, *earlier, *new], options, backend)
+    else:
+        result = _apply(ctx, [*earlier, *new], options, backend)
+    if result.ok and not options.commit and not options.test:
+        link.staged = [*earlier, *new]
+    result = replace(result, shares=result.shares[len(held) + len(earlier) :])
+    if held and result.ok:  # the diff so far includes what earlier calls have reported
+        return replace(result, diff=sum(result.shares, NO_DIFF))
+    return result
+
+
+def _apply(
+    ctx: DeviceContext,
+    pieces: Sequence[Staged],
+    options: ChangeOptions,
+    backend: Backend | None,
+    held: bool = False,
+) -> ChangeResult:
+    link = ctx.link
     try:
         whole = replace(options, replace=bool(pieces) and pieces[0].replace)
-        intent = intent_of(ctx, [each.text for each in pieces], whole)
+        derived = tuple(at for at, piece in enumerate(pieces) if piece.derived)
+        intent = intent_of(ctx, [piece.text for piece in pieces], whole)
+        intent = replace(intent, held=held, derived=derived)
         with link.dry() if options.test else link.change(link.changing):
             result = _carry_out(backend or backend_for(ctx), intent, options)
     except Exception as exc:
         return not_begun(ctx, exc)
     link.note_effect(result.effect)
-    if result.ok and not options.commit and not options.test:
-        link.staged = pieces
-    return replace(result, shares=result.shares[len(earlier) :])
+    return result
+
+
+def _hold(
+    ctx: DeviceContext, pieces: list[Staged], options: ChangeOptions, backend: Backend | None
+) -> ChangeResult:
+    """In an all-or-none job, a device gets one commit, when the function has succeeded.
+
+    A device has one timer, which could not guard a second commit.
+    """
+
+    def commit_all() -> None:
+        done = _apply(ctx, pieces, options, backend, held=True)
+        if done.error is not None:
+            told = "\n".join([describe(done.error), *done.notes])
+            error = DeviceError(told)
+            error.status, error.effect = getattr(done.error, "status", "failed"), done.effect
+            error.value = {"result": False, "comment": told, "outcome": done.effect.value}
+            raise error
+
+    link = ctx.link
+    DeviceJournal(ctx).lock()
+    link.memory["share configs"] = True
+    result = _apply(ctx, pieces, replace(options, commit=False), backend)
+    if result.ok and options.commit:
+        link.memory["held"], link.last_step = pieces, commit_all
+        return replace(result, notes=() if result.diff else ("Already configured.",))
+    return result
 
 
 def make_plan(backend: Backend, intent: Intent) -> ChangePlan:
@@ -76,6 +135,8 @@ def make_plan(backend: Backend, intent: Intent) -> ChangePlan:
         raise Refused(f"revert_in is refused, as {why}")
     if intent.verify and not intent.timer and not backend.no_timer():
         intent = replace(intent, timer=default_timer(backend.ctx))
+    if intent.held and not backend.no_timer():
+        intent = replace(intent, timer=backend.ctx.terms.timer, provisional=True)
     return backend.plan(intent)
 
 
@@ -92,7 +153,7 @@ def _carry_out(backend: Backend, intent: Intent, options: ChangeOptions) -> Chan
                 if journal.is_locked:
                     backend.clear_leftovers()
                 plan = make_plan(backend, intent)
-                warnings = [] if commits else _warnings(backend, journal, plan)
+                warnings = [] if commits else _review(backend, journal, plan, options)
                 commit = Commit(backend, journal, plan) if commits and plan.diff else None
             except Exception as exc:
                 error = link.error or exc
@@ -130,16 +191,29 @@ def _turn(backend: Backend, journal: DeviceJournal, commits: bool) -> Iterator[N
             journal.unlock()
 
 
-def _warnings(backend: Backend, journal: DeviceJournal, plan: ChangePlan) -> list[str]:
-    """What a preview says beside its diff."""
-    found = []
+def _review(
+    backend: Backend, journal: DeviceJournal, plan: ChangePlan, options: ChangeOptions
+) -> list[str]:
+    """What a preview says beside its diff. In a job that makes a plan, this notes the step too."""
+    ctx, obstacles, notes = backend.ctx, [], []
     with contextlib.suppress(JournalError):
         if why := journal.unfinished():
-            found.append(f"A change would be refused: {why}.")
+            obstacles.append(why)
         if plan.diff and plan.intent.save is None:
             work = unsaved.others_work(backend, journal, plan.base.sections)
-            if work:
-                found.append(f"This change would be refused, as {unsaved.described(work)}")
-    if plan.inverse is not None and plan.inverse.unproven:
-        found.append(f"This cannot be undone automatically:\n{plan.inverse.unproven}")
-    return found
+            obstacles += [unsaved.described(work)] if work else []
+    unproven = plan.inverse.unproven if plan.inverse is not None else NO_DIFF
+    if unproven:
+        notes.append(f"This cannot be undone automatically:\n{unproven}")
+    if ctx.terms.planning and options.commit:
+        has_timer = bool(plan.diff) and not backend.no_timer()
+        if plan.diff and backend.pending():
+            obstacles.append(PENDING)
+        if ctx.terms.atomic and plan.diff and not has_timer:
+            if unproven:
+                obstacles.append("the device has no timer, and the change cannot be undone")
+            notes.append(
+                "The device has no timer: if sproxy dies, only a rollback takes this back."
+            )
+        steps.note(ctx, steps.step_of(ctx, plan, has_timer, next(iter(obstacles), "")))
+    return [*(f"The change would be refused, as {why}" for why in obstacles), *notes]

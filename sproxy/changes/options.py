@@ -5,13 +5,12 @@ from __future__ import annotations
 import math
 import re
 import secrets
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from sproxy.config.arguments import parse_words
 from sproxy.core.errors import Refused
+from sproxy.jobs.checking import check_call
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
@@ -52,6 +51,10 @@ class Intent:
     #: Whether the change is left for a later `confirm_commit`.
     provisional: bool = False
     verify: Call | None = None
+    #: Whether it is part of an all-or-none job, which confirms and saves it in a later phase.
+    held: bool = False
+    #: The positions of the texts that were worked out from the device's own config.
+    derived: tuple[int, ...] = ()
     id: str = field(default_factory=lambda: secrets.token_hex(6))
 
 
@@ -63,9 +66,11 @@ def intent_of(ctx: DeviceContext, texts: Sequence[str], options: ChangeOptions) 
     if options.revert_at is not None:
         raise Refused("revert_at is refused, as only the device's timer is sure; use revert_in")
     timer = 0 if options.revert_in is None else seconds(options.revert_in)
-    check = None if options.verify is None else _check_of(ctx, options.verify)
+    check = None if options.verify is None else check_call(ctx, options.verify)
     if not options.commit and (timer or check):
         raise Refused("revert_in and verify need a commit; give them to net.commit")
+    if ctx.terms.atomic and (timer or check):
+        raise Refused("an all-or-none job has its own timer; drop revert_in, and use --verify")
     if options.replace:
         from sproxy.configtree.text import check_replacement
 
@@ -98,12 +103,3 @@ def check_minutes(total: int, most: int) -> None:
 def default_timer(ctx: DeviceContext) -> int:
     """The timer of a verified change: the first whole minute that outlasts the job."""
     return min(math.ceil(ctx.link.timeout / 60), 120) * 60
-
-
-def _check_of(ctx: DeviceContext, verify: str) -> Call:
-    """Read `verify`: a function and its arguments, as on the command line."""
-    try:
-        name, *words = shlex.split(verify)
-    except ValueError:
-        raise Refused(f"verify must be a function and its arguments, not {verify!r}") from None
-    return ctx.loader.function(name).bind(*parse_words(words))

@@ -17,6 +17,8 @@ from sproxy.changes.journal.entry import Entry, State
 from sproxy.changes.recovery import release
 from sproxy.changes.result import ChangeResult
 from sproxy.changes.scheduled.cancelling import unschedule
+from sproxy.configtree.diff import between
+from sproxy.configtree.merge import without_change
 from sproxy.core.effect import Effect
 from sproxy.core.errors import DeviceError, Refused, Rejected
 
@@ -33,13 +35,20 @@ def confirm(ctx: DeviceContext, commit_id: str | None) -> ChangeResult:
     journal = locked_journal(ctx)
 
     def step(backend: Backend) -> ChangeResult:
-        entry = _check_pending(backend, journal, commit_id)
-        if entry is not None and entry.is_unfinished:
-            journal.refuse_if_unfinished()
+        held = (e for e in journal.entries() if e.state is State.HELD and e.jid == commit_id)
+        if entry := next(held, None):
+            has_timer = backend.pending()
+            if not has_timer:
+                _check_still_there(backend, journal, entry)
+        else:
+            entry, has_timer = _check_pending(backend, journal, commit_id), True
+            if entry is not None and entry.is_unfinished:
+                journal.refuse_if_unfinished()
         if ctx.test:
             return ChangeResult(notes=("The pending change would be confirmed.",))
         ctx.link.changing = "the change may have been confirmed"
-        backend.confirm()
+        if has_timer:
+            backend.confirm()
         wanted = entry.save if entry else bool(format1.read(ctx).get("save", True))
         if entry is not None:
             journal.finish(structs.replace(entry, timer=0), State.APPLIED)
@@ -73,7 +82,25 @@ def cancel(ctx: DeviceContext, commit_id: str | None) -> ChangeResult:
     return attempt(ctx, journal, step)
 
 
+def _check_still_there(backend: Backend, journal: DeviceJournal, entry: Entry) -> None:
+    """With no timer running, a held commit may have been reverted, or lost in a restart."""
+    record, now = journal.store.record(entry), backend.running()
+    if now.tree is None:
+        is_gone = now.digest != record.after_digest
+    else:  # to make the change again is to take out its reverse
+        again = without_change(now.tree, record.after, record.before, backend.platform)
+        is_gone = bool(again.overlaps or between(now.tree, again.tree, backend.platform))
+    if is_gone:
+        raise Refused("the change is no longer on the device; its timer may have run out")
+
+
+def refuse_in_a_plan(ctx: DeviceContext, what: str) -> None:
+    if ctx.terms.planning or ctx.terms.reviewed is not None:
+        raise Refused(f"{what} cannot be part of a plan or of an all-or-none job")
+
+
 def locked_journal(ctx: DeviceContext) -> DeviceJournal:
+    refuse_in_a_plan(ctx, "taking back or confirming another change")
     journal = DeviceJournal(ctx)
     if not ctx.test:
         journal.lock()

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sproxy.changes.backends.base import Backend, silence_limit
 from sproxy.core.errors import Refused
+from sproxy.core.terms import Terms
+from sproxy.jobs.checking import negative
 from sproxy.jobs.execution import describe, ordinary_failure, run_call
-from sproxy.plugins.function import Call, Function
+from sproxy.plugins.function import Call
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
@@ -18,7 +19,7 @@ def baseline(ctx: DeviceContext, check: Call) -> object:
     """Note what is up, before a change's first line is sent. None if the check keeps no such note.
 
     A function's `baseline` trait takes the function's own arguments and reads the device. It
-    returns a function of a context, which runs the check and also fails for what has been lost.
+    returns plain data, which the function later finds in `ctx.terms.was_up`.
     """
     note = check.function.trait("baseline", None)
     if note is None:
@@ -36,11 +37,10 @@ def baseline(ctx: DeviceContext, check: Call) -> object:
 def verify(backend: Backend, check: Call, baseline: object = None) -> None:
     """Raise `Refused` unless the check passes. `baseline` is what that function gave."""
     ctx, name = backend.ctx, check.function.name
-    if callable(baseline):
-        check = Call(Function(name, baseline))
     ctx.link.phase = f"verifying the change with {name}"
     with ctx.link.beside(dry_run=True) as link:
         fresh = ctx.for_device(ctx.device, link)
+        fresh.terms = Terms(was_up={ctx.name: baseline})
         try:
             with silence_limit(link):
                 type(backend)(fresh).open()
@@ -49,18 +49,7 @@ def verify(backend: Backend, check: Call, baseline: object = None) -> None:
             raise Refused(f"a new login failed after the change: {describe(exc)}") from None
         result = run_call(fresh, check)
     ctx.link.check()
-    if cause := result.error or _negative(result.value):
+    if cause := result.error or negative(result.value):
         raise Refused(f"the check {name} failed after the change: {cause}")
     if ctx.link.stopping is not None:
         raise Refused("the change was not confirmed")
-
-
-def _negative(value: Any) -> str:
-    if isinstance(value, Mapping) and "out" in value:
-        value = value["out"]
-    if value is False:
-        return "it returned false"
-    ping = value.get("success") if isinstance(value, Mapping) else None
-    if isinstance(ping, Mapping) and ping.get("packet_loss", -1) == ping.get("probes_sent"):
-        return "no ping was answered"
-    return ""

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from sproxy.context import Context
     from sproxy.jobs.client import Client
     from sproxy.jobs.events import Publish
+    from sproxy.jobs.observer import Observer
+    from sproxy.jobs.request import Request as JobRequest
     from sproxy.jobs.run import Run
 
 
@@ -76,21 +78,71 @@ class Command:
         return f"sproxy: unexpected {type(error).__name__}: {error}; --hard-crash shows where"
 
     def run(self) -> None:
-        from sproxy.changes.journal.unfinished import give_notice
-        from sproxy.cli.report import Report
-        from sproxy.config.arguments import parse_words
-        from sproxy.jobs.request import Request as JobRequest
-        from sproxy.jobs.run import start
-
         request = self._request
         fail_reports(request, "the run has not finished")  # in case it is killed
-        if len(request.words) < 2 and not request.retry_failed:
+        if len(request.words) < 2 and not (request.retry_failed or request.apply_plan):
             missing = f"a function after {request.words[0]!r}" if request.words else "a target"
             raise UsageError(f"expected {missing}, as in: sproxy 'router*' net.arp")
         client = self._client()
+        ctx, asked = self._job(client)
+        if request.confirm:
+            self._confirm(client, ctx, asked)
+        elif request.save_plan:
+            from sproxy.jobs.saved_plan import Saving
+
+            self._run(client, ctx, asked, Saving(ctx, request.save_plan))
+        else:
+            self._run(client, ctx, asked)
+
+    def _job(self, client: Client) -> tuple[Context, JobRequest]:
+        from sproxy.cli.plans import delivery_of
+        from sproxy.config.arguments import parse_words
+        from sproxy.jobs.request import Request as JobRequest
+
+        request = self._request
+        delivery = delivery_of(request)
+        if request.apply_plan:
+            from sproxy.jobs import saved_plan
+
+            plan = saved_plan.read(request.apply_plan)
+            ctx = client.context(**plan.settings)
+            return ctx, plan.as_request(ctx, delivery)
         ctx = client.context()
         (target, function, *words), among = self._words(ctx)
         args, kwargs = parse_words(words, request.no_parse)
+        asked = JobRequest(target, function, args, kwargs, request.tgt_type, request.delimiter)
+        return ctx, replace(asked, among=among, delivery=delivery)
+
+    def _confirm(self, client: Client, ctx: Context, asked: JobRequest) -> None:
+        from sproxy.cli.plans import Review
+
+        review = Review(self._stdout.is_terminal)
+        self._run(client, ctx, asked, review, is_last=False)
+        if self._code == exit_codes.NOT_OK or self._interrupts.seen:
+            self._messages.say("sproxy: nothing was sent, as not every device has a plan")
+        elif not review.changing:
+            self._messages.say("sproxy: there is nothing to apply")
+        elif review.is_approved(self._messages):
+            self._code = exit_codes.OK
+            self._run(client, client.context(), review.applying(asked))
+        else:
+            self._messages.say("sproxy: nothing was sent")
+            self._code = exit_codes.NOT_OK
+
+    def _run(
+        self,
+        client: Client,
+        ctx: Context,
+        asked: JobRequest,
+        observer: Observer | None = None,
+        is_last: bool = True,
+    ) -> None:
+        """Only the command's last job goes to report files and returners."""
+        from sproxy.changes.journal.unfinished import give_notice
+        from sproxy.cli.report import Report
+        from sproxy.jobs.run import start
+
+        request, function = self._request, str(asked.function)
         kind = outputter(client.config.output or usual_outputter(function, self._is_for_a_person()))
         kind.vet(function)
         query = None
@@ -100,7 +152,7 @@ class Command:
             query = query_of(request, ctx, function, kind)
         resident = request.resident
         publish = self._salt_bus(client) if request.events else resident and resident.publish
-        files, returners = self._destinations(ctx)
+        files, returners = self._destinations(ctx) if is_last else (None, None)
         if files:
             files.vet(function)
         events = None
@@ -108,10 +160,7 @@ class Command:
             from sproxy.jobs.events import Events
 
             events = Events(publish, summary=request.summary or bool(resident))
-        observers = [each for each in (returners, events, files) if each]
-        asked = JobRequest(
-            target, function, args, kwargs, request.tgt_type, request.delimiter, among=among
-        )
+        observers = [each for each in (returners, events, files, observer) if each]
         run = self._stack.enter_context(start(ctx, asked, observers))
         if function != "net.rollback":
             give_notice(ctx, run.devices)
@@ -145,6 +194,8 @@ class Command:
             self._code = exit_codes.NOT_OK
         elif report.changed:
             self._code = exit_codes.CHANGED
+        if not is_last:
+            self._interrupts.cancel = None  # so that Ctrl-C at the question ends the command
 
     def _is_for_a_person(self) -> bool:
         """An option that only `nested` or `highstate` obeys asks for that outputter."""

@@ -60,6 +60,7 @@ def parse(argv: Sequence[str]) -> Request:
         raise UsageError("--async, --report and --return need a job to run")
     if request.action != "run" and (request.where or request.columns or request.sort):
         raise UsageError("--where, --columns and --sort choose among the rows of a job's results")
+    _check_plans(request)
     if request.retry_failed and request.action not in ("run", "preview"):
         raise UsageError("--retry-failed needs a function to run, or --preview-target")
     if request.warm and (request.background or request.events):
@@ -68,6 +69,23 @@ def parse(argv: Sequence[str]) -> Request:
     if request.lab and request.settings.get("runner", "local") not in ("local", "nornir"):
         raise UsageError("--lab takes --runner local or nornir; others could reach real devices")
     return request
+
+
+def _check_plans(request: Request) -> None:
+    ways = {
+        "--save-plan": request.save_plan,
+        "--apply-plan": request.apply_plan,
+        "--confirm": request.confirm,
+    }
+    given = [flag for flag, value in ways.items() if value]
+    if len(given) > 1:
+        raise UsageError(f"{given[0]} and {given[1]} cannot be used together")
+    if request.action != "run" and (given or request.atomic or request.verify or request.comment):
+        raise UsageError("plans, --atomic and --comment need a job to run")
+    if request.apply_plan and (request.words or request.retry_failed or request.tgt_type != "glob"):
+        raise UsageError("--apply-plan takes its devices and its function from the plan")
+    if request.confirm and (request.background or request.out_file or request.settings.get("test")):
+        raise UsageError("--confirm cannot be used with --async, --out-file or --test")
 
 
 def _stdin_words() -> list[str]:

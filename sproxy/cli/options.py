@@ -51,6 +51,13 @@ class Request:
     show_jid: bool = False
     retry_failed: str | None = None
     background: bool = False
+    save_plan: str | None = None
+    apply_plan: str | None = None
+    confirm: bool = False
+    atomic: bool = False
+    verify: str | None = None
+    verify_on: str | None = None
+    comment: str = ""
     reports: list[str] = field(default_factory=list)
     returners: list[str] = field(default_factory=list)
     return_config: str = ""
@@ -174,6 +181,15 @@ GROUPS: tuple[tuple[str, tuple[Option, ...]], ...] = (
         O("--warm", "warm", "reuse the sessions of a server, starting one if need be"),
         O("--async", "background", "print the job's ID, and go on in the background"),
         O("--no-connect", "settings.no_connect", "contact no device"),
+    )),
+    ("Reviewing and landing a change", (
+        O("--save-plan PATH", "save_plan", "a dry run that writes its plan", convert=_path),
+        O("--apply-plan PATH", "apply_plan", "apply exactly that plan, or nothing", convert=_path),
+        O("--confirm", "confirm", "show the diffs, ask, and apply exactly those"),
+        O("--comment TEXT", "comment", "for the job history, and the commit where it has comments"),
+        O("--atomic", "atomic", "change all devices or none"),
+        O("--verify CALL", "verify", "with --atomic: a function that must pass before any save"),
+        O("--verify-on TARGET", "verify_on", "where it runs, if not on the targets"),
     )),
     ("Logging in", (
         O("--ask-pass", "ask_pass", "ask for the default password"),

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from sproxy.config.settings import Settings
     from sproxy.connections.terminal.transcript import Transcript
     from sproxy.connections.transport.loop import SessionLoop
+    from sproxy.core.terms import Step
     from sproxy.platforms.definition import Driver, Platform
 
 T = TypeVar("T")
@@ -59,6 +60,10 @@ class Link(Clock):
         self.previews: set[str] = set()
         #: What higher layers keep about the device for the length of the job.
         self.memory: dict[str, Any] = {}
+        #: The steps that a dry run has foreseen, if the job is making a plan.
+        self.steps: list[Step] = []
+        #: What is left to do once the function has succeeded. It raises if it fails.
+        self.last_step: Callable[[], None] | None = None
         #: What to release when the device's work ends.
         self.at_end = contextlib.ExitStack()
         #: Whether a login has begun and not succeeded, so that no command can have been sent on it.

@@ -12,6 +12,7 @@ from sproxy.core.effect import Effect
 from sproxy.core.errors import SproxyError
 
 if TYPE_CHECKING:
+    from sproxy.core.terms import Step
     from sproxy.jobs.redaction import Seal
 
 
@@ -43,6 +44,8 @@ class Result:
     duration: float = 0.0
     #: What the work did to the device, whatever the status.
     effect: Effect = Effect.UNCHANGED
+    #: Internal: the steps that a dry run foresaw, if the job is making a plan.
+    _steps: tuple[Step, ...] = field(default=(), repr=False, compare=False, kw_only=True)
     #: Internal: the masked form, made where the device's secrets were known.
     _seal: Seal | None = field(default=None, repr=False, compare=False, kw_only=True)
     #: Internal: the value with only the known secrets masked, as JSON. It is None if that is the

@@ -13,7 +13,7 @@ from sproxy.config.keys import load_config
 from sproxy.context import Context, build_context
 from sproxy.core.errors import UsageError, first_few
 from sproxy.core.results import Job
-from sproxy.jobs.request import Request, Target
+from sproxy.jobs.request import Delivery, Request, Target
 from sproxy.jobs.run import Run, start
 from sproxy.jobs.selection import select
 
@@ -63,6 +63,11 @@ class Client:
         *,
         tgt_type: str = "glob",
         delimiter: str = ":",
+        comment: str = "",
+        save_plan: str | os.PathLike[str] | None = None,
+        atomic: bool = False,
+        verify: str | None = None,
+        verify_on: str | None = None,
         **settings: Any,
     ) -> Run:
         """Start a job, and give its results as they come. Other keywords are config keys.
@@ -70,7 +75,33 @@ class Client:
         What is wrong with the request is raised here, before any device is contacted.
         """
         ctx = self.context(**settings)
-        run = start(ctx, Request(target, function, args, kwargs, tgt_type, delimiter))
+        delivery = Delivery(comment, save_plan is not None, None, atomic, verify, verify_on)
+        request = Request(target, function, args, kwargs, tgt_type, delimiter, delivery=delivery)
+        if save_plan is None:
+            return self._tracked(start(ctx, request))
+        from sproxy.jobs.saved_plan import Saving
+
+        return self._tracked(start(ctx, request, [Saving(ctx, save_plan)]))
+
+    def apply_plan(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        comment: str = "",
+        atomic: bool = False,
+        verify: str | None = None,
+        verify_on: str | None = None,
+        **settings: Any,
+    ) -> Job:
+        """Apply what `save_plan` wrote. If any device would get other commands, none gets any."""
+        from sproxy.jobs import saved_plan
+
+        plan = saved_plan.read(path)
+        ctx = self.context(**plan.settings | settings)
+        delivery = Delivery(comment, atomic=atomic, verify=verify, verify_on=verify_on)
+        return _collect(self._tracked(start(ctx, plan.as_request(ctx, delivery))))
+
+    def _tracked(self, run: Run) -> Run:
         self._runs[run] = threading.current_thread()
         return run
 

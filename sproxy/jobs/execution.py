@@ -17,6 +17,7 @@ from sproxy.core.results import Result, Status, failure, printed
 from sproxy.jobs.redaction import sealed
 from sproxy.platforms.definition import UNDEFINED, Platform
 from sproxy.platforms.sanitize import sanitized_message
+from sproxy.plugins.function import Function
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
@@ -29,8 +30,14 @@ def run_call(ctx: DeviceContext, call: Call) -> Result:
     try:
         if ctx.device.problem:
             raise DeviceError(ctx.device.problem)
+        if ctx.terms.noting:
+            call = replace(
+                call, function=Function(call.function.name, call.function.trait("baseline"))
+            )
         value = plain(ctx.invoke(call))
         cause = judge(ctx, value)
+        if cause is None and ctx.own_link and ctx.own_link.last_step:
+            ctx.own_link.last_step()
     except (Exception, SystemExit) as exc:
         return from_error(ctx, ctx.name, exc, call, ctx.own_link)
     key = ""
@@ -43,7 +50,8 @@ def run_call(ctx: DeviceContext, call: Call) -> Result:
         value = ctx.secrets.mask_data(value)
     effect = ctx.own_link.effect if ctx.own_link else Effect.UNCHANGED
     if cause is None:
-        result = Result(ctx.name, Status.OK, value, effect=effect)
+        steps = tuple(ctx.own_link.steps) if ctx.own_link else ()
+        result = Result(ctx.name, Status.OK, value, effect=effect, _steps=steps)
     else:
         result = Result(ctx.name, Status.FAILED, value, ctx.secrets.mask(cause), effect=effect)
     return sealed(ctx.secrets, result, call, key, _platform(ctx))

@@ -6,9 +6,11 @@ import contextlib
 import inspect
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from sproxy.core.errors import UsageError
+from sproxy.core.terms import Terms
 from sproxy.jobs.plan import Plan
 from sproxy.jobs.redaction import sealed
 from sproxy.jobs.selection import Chosen, select
@@ -21,12 +23,17 @@ if TYPE_CHECKING:
     from sproxy.context import Context
     from sproxy.core.results import Result
     from sproxy.jobs.observer import Observer
-    from sproxy.jobs.request import Request
+    from sproxy.jobs.request import Delivery, Request
 
 
 def start(ctx: Context, request: Request, observers: Iterable[Observer] = ()) -> Run:
     """Accept a job, or raise what is wrong with it. The work begins when the run is first read."""
-    call = _bind(ctx, request)
+    call, delivery = _bind(ctx, request), request.delivery
+    if delivery.planning:
+        call = replace(call, test=True)
+    if (delivery.planning or delivery.has_phases) and call.function.trait("read_only"):
+        raise UsageError(f"{call.function.name} changes nothing, so there is nothing to plan")
+    ctx.terms = Terms(delivery.comment, delivery.planning, atomic=delivery.atomic)
     arguments = call.function.signature.bind(*call.args, **call.kwargs).arguments
     ctx.secrets.add_from(arguments)
     changing = not (request.polling or call.function.trait("read_only"))
@@ -59,7 +66,7 @@ class Run:
         #: Whether the work has begun, and whether every result has been read.
         self.started = self.finished = False
         self._ctx, self._plan = ctx, plan
-        self._work = ctx.loader.runner(ctx.config.runner)(ctx, plan) if plan.devices else iter(())
+        self._work = _work(ctx, plan, request.delivery, chosen.unknown)
         self._results = itertools.chain(chosen.unknown, self._work)
         # The history is first, so that it has a result whatever another observer does with it.
         self._observers = [*_history(ctx, plan, chosen.names, request), *observers]
@@ -128,6 +135,16 @@ class Run:
 
     def __exit__(self, *exc: object) -> None:
         self.close()
+
+
+def _work(ctx: Context, plan: Plan, delivery: Delivery, unknown: list[Result]) -> Iterator[Result]:
+    if not plan.devices:
+        return iter(())
+    if delivery.has_phases:
+        from sproxy.jobs.phases import Phases
+
+        return Phases(ctx, plan, delivery, unknown).results()
+    return ctx.loader.runner(ctx.config.runner)(ctx, plan)
 
 
 def _bind(ctx: Context, request: Request) -> Call:

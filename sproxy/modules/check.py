@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from sproxy.checks import compliance, lines, probes
@@ -12,7 +12,7 @@ from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError
 from sproxy.plugins.function import read_only, trait
 
-_Check = Callable[[DeviceContext], Verdict]
+_WasUp = dict[str, list[str]]
 _BUILDERS: tuple[tuple[str, Callable[..., Probe]], ...] = (
     ("interfaces", probes.interfaces),
     ("lldp", probes.lldp),
@@ -24,9 +24,8 @@ _BUILDERS: tuple[tuple[str, Callable[..., Probe]], ...] = (
 )
 
 
-def _run(
-    ctx: DeviceContext, *chosen: str, was_up: Mapping[str, list[str]] | None = None, **given: Any
-) -> Verdict:
+def _run(ctx: DeviceContext, *chosen: str, **given: Any) -> Verdict:
+    was_up = ctx.terms.was_up.get(ctx.name)
     if (given.get("neighbors") or given.get("up")) and given["ignore"] is None:
         given["ignore"] = []  # the pillar must not hide what was asked for by name
     ready, longest = {}, 0.0
@@ -43,26 +42,26 @@ def _run(
     return converge(ctx, longest, once)
 
 
-def _with_baseline(ctx: DeviceContext, *chosen: str, **given: Any) -> _Check:
-    """Note what is up now, and give a check that also fails for whatever of it is lost."""
+def _up_now(ctx: DeviceContext, *chosen: str, **given: Any) -> _WasUp:
+    """Note what is up now, so that after a change the check also fails for what of it is lost."""
     was_up = {}
     for name, build in _BUILDERS:
         if name in chosen and name in probes.WATCHED:
             keywords, _ = expectations(ctx, name, build, given)
             was_up[name] = probes.up_now(ctx, name, keywords.get("ignore"))
-    return lambda later: _run(later, *chosen, was_up=was_up, **given)
+    return was_up
 
 
-def _bgp_baseline(ctx: DeviceContext, *neighbors: str, ignore: Any = None, **more: Any) -> _Check:
-    return _with_baseline(ctx, "bgp", neighbors=neighbors, ignore=ignore, **more)
+def _bgp_baseline(ctx: DeviceContext, *neighbors: str, ignore: Any = None, **more: Any) -> _WasUp:
+    return _up_now(ctx, "bgp", neighbors=neighbors, ignore=ignore, **more)
 
 
-def _interfaces_baseline(ctx: DeviceContext, *up: str, ignore: Any = None, **more: Any) -> _Check:
-    return _with_baseline(ctx, "interfaces", up=up, ignore=ignore, **more)
+def _interfaces_baseline(ctx: DeviceContext, *up: str, ignore: Any = None, **more: Any) -> _WasUp:
+    return _up_now(ctx, "interfaces", up=up, ignore=ignore, **more)
 
 
-def _all_baseline(ctx: DeviceContext, wait: float | None = None) -> _Check:
-    return _with_baseline(ctx, *_in_pillar(ctx), wait=wait)
+def _all_baseline(ctx: DeviceContext, wait: float | None = None) -> _WasUp:
+    return _up_now(ctx, *_in_pillar(ctx), wait=wait)
 
 
 def _in_pillar(ctx: DeviceContext) -> list[str]:

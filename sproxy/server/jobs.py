@@ -7,6 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from sproxy.core.results import Job, Result, Status
 from sproxy.jobs.client import Client
 from sproxy.jobs.events import Events
 from sproxy.jobs.execution import describe, with_outcome
-from sproxy.jobs.request import Request, Target
+from sproxy.jobs.request import Delivery, Request, Target
 from sproxy.jobs.run import Run, start
 from sproxy.server.bus import Bus, JobEvents
 from sproxy.server.options import ServerOptions
@@ -146,6 +147,7 @@ class Jobs:
         user: str = "server",
         cause: Any = None,
         vet: Callable[[Context], Collection[str] | None] | None = None,
+        delivery: Delivery | None = None,
         **settings: Any,
     ) -> ServerJob:
         """Queue a job. As with `Client.stream`, what is wrong with it is raised here.
@@ -158,6 +160,8 @@ class Jobs:
             ctx.publish = partial(self._bus.publish, cause=cause)
             among = vet(ctx) if vet else None
             request = Request(target, function, args, kwargs, tgt_type, user=user, among=among)
+            if delivery is not None:
+                request = replace(request, delivery=replace(delivery, among=among))
             run = start(ctx, request, [Events(JobEvents(self._bus, cause), summary=True)])
         except BaseException:
             with self._lock:

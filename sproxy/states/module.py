@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
+from sproxy.changes import steps
 from sproxy.context import DeviceContext
 from sproxy.core.errors import UsageError
+from sproxy.core.plain import plain
 from sproxy.core.results import failure
 from sproxy.plugins.function import Call, trait
 from sproxy.states.engine.model import Outcome, outcome
@@ -35,6 +38,10 @@ def run(ctx: DeviceContext, name: str, **kwargs: Any) -> Outcome:
     calls = _calls(ctx, {"name": name, **kwargs})
     names = ", ".join(call.function.name for call in calls)
     if ctx.test:
+        for call in calls:
+            if not call.function.trait("read_only"):
+                arguments = json.dumps(plain([call.args, call.kwargs]), sort_keys=True)
+                steps.note(ctx, steps.call_step(ctx, f"{call.function.name} {arguments}"))
         return outcome(None, f"Would call {names}.", name=name)
     values: dict[str, Any] = {}
     for call in calls:

@@ -37,7 +37,7 @@ class Site:
     def ctl(self, *words):
         return ctl.run(["-c", str(self.folder), "jobs", *words])
 
-    def killed_at(self, command, *words, device="r1"):
+    def killed_at(self, command, *words, device="r1", target=None):
         """Run sproxy, and kill it when the device gets a command. Give the job's id."""
 
         def kill(line):
@@ -47,7 +47,10 @@ class Site:
         self.lab[device].replies = kill
         sproxy = [sys.executable, "-m", "sproxy", "-c", self.folder, "--show-jid"]
         process = subprocess.Popen(
-            [*sproxy, device, *words], stderr=subprocess.PIPE, text=True, start_new_session=True
+            [*sproxy, target or device, *words],
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
         )
         said = process.communicate()[1]
         assert process.returncode == -signal.SIGKILL, said

@@ -43,15 +43,33 @@ def comments(tmp_path, monkeypatch, shell):
             self.send_response(201 if good else 404)
             self.end_headers()
 
+        def do_GET(self):
+            plan = "jobs/artifacts/refs%2Fmerge-requests%2F7%2Fhead/raw/diff.json?job=diff"
+            body = {
+                "/projects/4/repository/commits/abc/merge_requests": lambda: b'[{"id":9,"iid":7}]',
+                f"/projects/4/{plan}": (tmp_path / "diff.json").read_bytes,
+            }[self.path]()
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(body)
+
     gh = tmp_path / "bin" / "gh"
     gh.parent.mkdir()
-    asked = "pr comment 7 --repo a/b --body-file diff.md"
-    gh.write_text(f'#!/bin/sh\n[ "$*" = "{asked}" ] && cp diff.md posted\n')
+    gh.write_text(
+        '#!/bin/sh\ncase "$*" in\n'
+        '"pr comment 7 --repo a/b --body-file diff.md") cp diff.md posted;;\n'
+        '"api repos/a/b/commits/abc/pulls "*) echo def;;\n'
+        '"run list "*" --commit def "*) echo 55;;\n'
+        '"run download 55 "*" --dir reviewed") mkdir reviewed; cp diff.* reviewed;;\n'
+        "*) exit 1;;\nesac\n"
+    )
     gh.chmod(0o755)
     with HTTPServer(("127.0.0.1", 0), Notes) as server:
         for name, value in {
             "PATH": f"{gh.parent}{os.pathsep}{os.environ['PATH']}",
             "NUMBER": "7",
+            "GITHUB_SHA": "abc",
+            "CI_COMMIT_SHA": "abc",
             "GITHUB_REPOSITORY": "a/b",
             "CI_API_V4_URL": f"http://127.0.0.1:{server.server_port}",
             "CI_PROJECT_ID": "4",
@@ -69,7 +87,7 @@ def comments(tmp_path, monkeypatch, shell):
 def test_pipeline(name, tmp_path, shell, comments, monkeypatch):
     program("curl")
     jobs = jobs_of(name)
-    assert list(jobs) == ["lab", "diff", "comment", "drift"]
+    assert list(jobs) == ["lab", "diff", "comment", "reviewed", "apply", "drift"]
     folder = shutil.copytree(EXAMPLE / "network", tmp_path / "network")
 
     def run(job, *codes):
@@ -99,3 +117,7 @@ def test_pipeline(name, tmp_path, shell, comments, monkeypatch):
         assert "192.0.2.251" in comments.read_text()
         run("drift", 3, 0)
         assert (failures("drift.xml"), failures("checks.xml"), lab.record.commits) == (3, 0, 0)
+        run("reviewed")
+        run("apply")
+        assert lab.record.commits >= 3
+        run("drift")

@@ -15,7 +15,7 @@ from sproxy.server.api import app
 
 LIST = Path(__file__).with_name("public.txt")
 MEMBERS = {
-    "Client": "__init__ run arun stream preview doc close",
+    "Client": "__init__ run arun stream apply_plan preview doc close",
     "Context": "call",
     "DeviceContext": "call render",
     "Job": "raise_on_error",

@@ -376,3 +376,23 @@ def test_a_devices_secrets_go_only_to_a_full_token_that_asked(served):
         assert status == 200 and "community <removed> RO" in str(reply)
         assert "hush-hush" not in str(reply)
     assert "hush-hush" not in str(noc.run("*", "snmp.config"))
+
+
+def test_all_or_none_within_a_tokens_limits(served):
+    here, api = served()
+    change = {"kwarg": {"text": "vlan 30"}, "atomic": True, "comment": "CHG1"}
+    here.lab["router2"].inject(reject_config="vlan 30")
+    job = api.run("router*", "net.load_config", **change)[1]
+    assert job["results"]["router1"]["value"]["outcome"] == "undone"
+    assert not any("vlan 30" in device.running_config for device in here.lab)
+    here.lab["router2"].heal()
+    limited = Api(here, "lon")
+    assert limited.run("router1", "net.load_config", verify="net.config", **change)[0] == 403
+    assert (
+        limited.run(
+            "router1", "net.load_config", verify="test.ping", verify_on="router3", **change
+        )[0]
+        == 400
+    )
+    assert api.run("router*", "net.load_config", verify="net.facts", **change)[1]["ok"]
+    assert all("vlan 30" in device.startup_config for device in here.lab)

@@ -177,6 +177,7 @@ class Dispatch:
                 float(took),
                 [str(masked), bool(differs), str() | None as masked_error, list(typed)],
                 effect,
+                list(steps),
             ]:
                 chunk = self._granted.get(token)
                 if (
@@ -187,7 +188,14 @@ class Dispatch:
                 ):
                     seal = Seal(masked, differs, masked_error, tuple(typed))
                     result = Result(
-                        name, Status(status), value, error, took, Effect(effect), _seal=seal
+                        name,
+                        Status(status),
+                        value,
+                        error,
+                        took,
+                        Effect(effect),
+                        _steps=tuple(steps),
+                        _seal=seal,
                     )
                     self._settle(chunk, result)
                     self._client.journal.finished(worker, name)

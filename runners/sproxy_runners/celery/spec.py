@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import sproxy
 from sproxy.config.keys import KEYS, load_config
 from sproxy.core.errors import UsageError
+from sproxy.core.terms import Terms
 from sproxy.plugins.function import Call
 from sproxy_runners.celery import computed_files, fingerprints
 from sproxy_runners.celery.wire import encode
@@ -62,6 +64,7 @@ def describe(ctx: Context, call: Call) -> dict[str, Any]:
         "args": call.args,
         "kwargs": dict(call.kwargs),
         "test": call.test,
+        "terms": asdict(ctx.terms),
         "read_only": call.function.trait("read_only"),
         "settings": settings,
         "strict": config.host_key_policy == "strict",
@@ -128,6 +131,7 @@ def accept(
         settings["host_key_policy"] = "strict"
     ctx = client.context(**settings, show_secrets=False)
     ctx.jid, ctx.targets = str(spec["jid"]), tuple(spec["targets"])
+    ctx.terms = Terms(**spec["terms"])
     if spec["confined"]:
         confine(ctx)
     if found := fingerprints.differences(

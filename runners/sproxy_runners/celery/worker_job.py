@@ -191,6 +191,7 @@ class WorkerJob:
             float(result.duration),
             [value, differs, error, list(typed)],
             result.effect.value,
+            list(result._steps),
         ]
 
     def _report(self) -> None:

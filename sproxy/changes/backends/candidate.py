@@ -111,10 +111,14 @@ class Candidate(Backend):
     def commit(self, plan: ChangePlan) -> None:
         self.commit_candidate(plan.intent.timer)
 
+    def commit_options(self) -> dict[str, Any]:
+        """Further keywords for the driver's `commit_config`."""
+        return {}
+
     def commit_candidate(self, seconds: int = 0) -> None:
         timer = {"revert_in": seconds} if seconds else {}
         with refusing("the commit"), silence_limit(self.link, bool(timer)):
-            self.driver.commit_config(**timer)
+            self.driver.commit_config(**timer, **self.commit_options())
         self._loaded, self.armed = None, bool(timer)
 
     def discard(self) -> None:

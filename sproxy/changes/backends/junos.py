@@ -45,6 +45,9 @@ class Junos(Candidate):
         with self._past_warnings():
             super().send_back(lines)
 
+    def commit_options(self) -> dict[str, Any]:
+        return {"message": self.ctx.terms.comment} if self.ctx.terms.comment else {}
+
     def commit_candidate(self, seconds: int = 0) -> None:
         with self._past_warnings():
             super().commit_candidate(seconds)

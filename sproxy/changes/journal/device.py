@@ -69,7 +69,7 @@ class DeviceJournal:
         """Tell of an unfinished change, if there is one and it is not the job `but_for`'s."""
         for entry in self.entries():
             if entry.is_unfinished and entry.jid != but_for:
-                what = "a change" if entry.state is State.UNFINISHED else "the rollback"
+                what = "the rollback" if entry.state is State.ROLLING_BACK else "a change"
                 return f"{what} of job {entry.jid} is unfinished here; {how_to_settle(entry.jid)}"
         return ""
 

@@ -12,6 +12,8 @@ import msgspec
 class State(str, Enum):
     #: Written before the first line is sent, and kept if the change is cut short.
     UNFINISHED = "unfinished"
+    #: Committed by an all-or-none job, which has yet to confirm and save it.
+    HELD = "held"
     APPLIED = "applied"
     ROLLING_BACK = "rolling back"
     ROLLED_BACK = "rolled back"
@@ -42,7 +44,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def is_unfinished(self) -> bool:
-        return self.state in (State.UNFINISHED, State.ROLLING_BACK)
+        return self.state in (State.UNFINISHED, State.HELD, State.ROLLING_BACK)
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):

@@ -194,15 +194,17 @@ def _row(job: Record, whole: bool) -> dict[str, Any]:
         "user": job.user,
         "target": _target(job, width),
         "command": _command(job, width),
+        **({"comment": job.comment} if job.comment else {}),
     }
 
 
 def _describe(job: Record) -> str:
     counts = ", ".join(f"{count} {status}" for status, count in job.counts.items() if count)
+    comment = f"; {job.comment}" if job.comment else ""
     where = f" as process {job.pid} on {job.host}" if job.status == "running" else ""
     return (
         f"job {job.jid}: {_command(job)} on {_target(job)}, by {job.user} at {job.started}: "
-        f"{job.status}{where} after {job.duration:.1f} s ({counts})"
+        f"{job.status}{where} after {job.duration:.1f} s ({counts}){comment}"
     )
 
 

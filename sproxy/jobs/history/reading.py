@@ -56,6 +56,7 @@ class Record:
     folder: str | None
     host: str
     pid: int
+    comment: str = ""
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -47,6 +47,8 @@ class Recording(Observer):
             "args": request.args,
             "kwargs": request.kwargs or {},
         }
+        if request.delivery.comment:
+            self._asked["comment"] = request.delivery.comment
         self._user = request.user or local_user()
         self._path = database.path_of(ctx.config.cachedir)
         self._folder = to_json(ctx.config.folder)

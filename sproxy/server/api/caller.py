@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any
 from sproxy.config.arguments import parse_words
 from sproxy.core.errors import SproxyError, UsageError
 from sproxy.core.results import Result
+from sproxy.jobs.checking import read_call
 from sproxy.jobs.history.reading import History, NoSuchJob
 from sproxy.jobs.redaction import as_asked, masked
+from sproxy.jobs.request import Delivery
 from sproxy.jobs.selection import select
 from sproxy.server.api.confinement import Confinement
 from sproxy.server.api.targets import restrict
@@ -40,7 +42,10 @@ class Caller:
         token, (args, kwargs) = self.token, _arguments(asked)
 
         def vet(ctx: Context) -> Collection[str] | None:
-            Confinement(ctx, token).check(asked.fun, args, kwargs, asked.test)
+            confinement = Confinement(ctx, token)
+            confinement.check(asked.fun, args, kwargs, asked.test)
+            if asked.verify is not None:
+                confinement.check(*read_call(asked.verify), True)
             return restrict(ctx, token, asked.tgt, asked.kind)
 
         job = self._server.jobs.submit(
@@ -51,6 +56,9 @@ class Caller:
             tgt_type=asked.kind,
             user=token.user,
             vet=vet,
+            delivery=Delivery(
+                asked.comment, False, None, asked.atomic, asked.verify, asked.verify_on
+            ),
             # Beneath a read-only token's functions, the dry-run guard stands as well.
             test=asked.test or token.read_only or None,
             show_secrets=False,

@@ -45,6 +45,12 @@ class JobRequest(TargetRequest):
     canary: int | None = None
     max_failures: int | str | None = None
     one_at_a_time_by: str | None = None
+    comment: str = Field("", description="For the job history, and the device's commit.")
+    atomic: bool = Field(False, description="Change all devices or none.")
+    verify: str | None = Field(None, description="With `atomic`: a function that must pass.")
+    verify_on: str | None = Field(
+        None, pattern=r"^[\w.*?-]{1,200}$", description="A glob of names: where `verify` runs."
+    )
     wait: bool = Field(True, description="With false, the reply is 202 once the job is queued.")
     client: Literal["sproxy", "sproxy_async"] | None = Field(
         None, description="Read the request, and answer it, as salt-sapi does."

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from sproxy.changes.options import ChangeOptions
 from sproxy.core.drift import DIFF_HEADING
+from sproxy.jobs.review import DERIVED
 from sproxy.plugins.function import trait
 from sproxy.states.engine.model import Outcome, outcome
 from sproxy.states.envelope import change_envelope
@@ -65,13 +66,18 @@ def commit(
     ctx: DeviceContext, candidates: Sequence[Candidate], pieces: Sequence[Piece], test: bool
 ) -> list[Outcome]:
     """Commit the pieces as one, and give each its own outcome."""
+    from sproxy.changes import steps
     from sproxy.changes.engine import apply
     from sproxy.changes.result import ChangeResult
     from sproxy.configtree.diff import NO_DIFF
 
     options = replace(candidates[0].options, test=test)
     texts = [piece.text for piece in pieces if piece.text.strip()]
-    result = apply(ctx, texts, options) if texts else ChangeResult()
+    sending = [c for c, piece in zip(candidates, pieces, strict=True) if piece.text.strip()]
+    derived = [at for at, candidate in enumerate(sending) if candidate.reads]
+    if any(c.reads and not piece.text.strip() for c, piece in zip(candidates, pieces, strict=True)):
+        steps.note(ctx, steps.unchanged([DERIVED]))
+    result = apply(ctx, texts, options, derived=derived) if texts else ChangeResult()
     if not result.ok:
         return failures(change_envelope(ctx, result), len(pieces))
     # A change that no piece accounts for is the first one's.

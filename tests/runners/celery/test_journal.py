@@ -213,3 +213,16 @@ def test_a_call_that_the_broker_brings_back_does_not_count(served):
     ask(2, "r1", "put", msgspec.structs.replace(begun, state=State.APPLIED), EMPTY)
     ask(1, "r1", "put", begun, EMPTY)
     assert store.find("c1").state is State.APPLIED
+
+
+def test_a_plan_lands_on_all_or_none(cluster):
+    here = cluster(2)
+    here.workers("default", "default")
+    client, plan = here.client(), here.root / "plan.json"
+    assert load(client, "vlan 30", "*", save_plan=plan).ok
+    here.lab["r1"].inject(reject_config="vlan 30")
+    assert client.apply_plan(plan, atomic=True)["r0"].effect == "undone"
+    assert not any("vlan 30" in device.running_config for device in here.lab)
+    here.lab["r1"].heal()
+    client.apply_plan(plan, atomic=True, verify="check.interfaces Gi0/0").raise_on_error()
+    assert all("vlan 30" in device.startup_config for device in here.lab)

@@ -1,0 +1,56 @@
+"""Compares the steps that were reviewed with those that a device would get now."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from sproxy.core.data import line_diff
+
+if TYPE_CHECKING:
+    from sproxy.core.results import Result
+    from sproxy.core.terms import Step
+
+#: Stands for the digest of a text that is worked out from the device, and is empty once it is done.
+DERIVED = "derived"
+
+
+def steps_of(result: Result) -> list[Step]:
+    return list(result._steps)
+
+
+def differences(reviewed: Sequence[Step], now: Sequence[Step]) -> str:
+    """How the two differ, or "". A step that the device already has makes no difference."""
+    wanted = [step for step in now if step["digest"]]
+    digests = {step["digest"] for step in wanted}
+    settled = {source for step in now if not step["digest"] for source in step["sources"]}
+    pending = [
+        step
+        for step in reviewed
+        if step["digest"] in digests or not settled.issuperset(step["sources"])
+    ]
+    if [step["digest"] for step in pending] == [step["digest"] for step in wanted]:
+        return ""
+    commands = line_diff(_commands(pending), _commands(wanted), 2)
+    if commands:
+        return commands
+    diffs = "\n".join(step["diff"] for step in wanted)
+    return f"The same lines would now make this change:\n{diffs}"
+
+
+def _commands(steps: Sequence[Step]) -> list[str]:
+    return [command for step in steps for command in step["commands"]]
+
+
+def digest(commands: Sequence[str], diff: Sequence[str]) -> str:
+    """Only a diff's changed lines count, as an unrelated edit may alter the lines around them."""
+    changed = [row for row in diff if row.startswith(("+", "-"))]
+    return source_digest(json.dumps([list(commands), changed]))
+
+
+def source_digest(text: str) -> str:
+    """Line ends do not count, as a checkout on another machine may have others."""
+    lines = "\n".join(row.rstrip() for row in text.strip().splitlines())
+    return hashlib.sha256(lines.encode(errors="replace")).hexdigest()
