@@ -34,8 +34,7 @@ class Commit:
         if backend.pending():
             raise Refused(PENDING)
         require_reviewed(backend.ctx, plan)
-        if plan.intent.save is None:
-            unsaved.refuse_to_save(unsaved.others_work(backend, journal, plan.base.sections))
+        unsaved.refuse_to_save(unsaved.saved_along(backend, journal, plan))
         check = plan.intent.verify
         self._baseline = None if check is None else baseline(backend.ctx, check)
         backend.check_time(plan)

@@ -199,9 +199,8 @@ def _review(
     with contextlib.suppress(JournalError):
         if why := journal.unfinished():
             obstacles.append(why)
-        if plan.diff and plan.intent.save is None:
-            work = unsaved.others_work(backend, journal, plan.base.sections)
-            obstacles += [unsaved.described(work)] if work else []
+        if work := unsaved.saved_along(backend, journal, plan):
+            obstacles.append(unsaved.described(work))
     unproven = plan.inverse.unproven if plan.inverse is not None else NO_DIFF
     if unproven:
         notes.append(f"This cannot be undone automatically:\n{unproven}")

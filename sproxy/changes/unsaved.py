@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sproxy.changes.backends.base import Backend
     from sproxy.changes.journal.device import DeviceJournal
     from sproxy.changes.journal.entry import Record
+    from sproxy.changes.plan import ChangePlan
     from sproxy.configtree.tree import Tree
 
 #: A line, under the sections that hold it.
@@ -46,6 +47,17 @@ def others_work(
     unsaved = (journal.store.record(entry) for entry in journal.entries() if not entry.saved)
     known = places_of(unsaved, backend).union(ours)
     return Diff(tuple(each for each in found if (each.path, each.line) not in known))
+
+
+def saved_along(backend: Backend, journal: DeviceJournal, plan: ChangePlan) -> Diff:
+    """Other people's work that saving this change would save. What it reverses does not count."""
+    if plan.intent.save is not None or not plan.diff:
+        return NO_DIFF
+    work = others_work(backend, journal, plan.base.sections)
+    if not work or plan.expected is None:
+        return work
+    reversed_by_it = places(between(plan.base.sections, plan.expected, backend.platform))
+    return Diff(tuple(op for op in work.operations if (op.path, op.line) not in reversed_by_it))
 
 
 def described(work: Diff) -> str:

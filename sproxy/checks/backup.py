@@ -37,7 +37,7 @@ def backup(
     path = store.folder_at(directory) / (safe_name(ctx.name) + suffix)
     config = configs.read_whole(ctx, source, trust=force)
     if sanitized:
-        config = ctx.secrets.hide(sanitize.sanitized(config))
+        config = ctx.secrets.hide(sanitize.sanitized(config, ctx.platform))
     try:
         old, mode = _existing(path)
         if old and not force:

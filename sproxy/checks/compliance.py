@@ -236,9 +236,9 @@ class Validation:
 
     def _sanitized(self, rule: Rule, data: Any) -> Any:
         is_text = rule.getter in ("get_config", "cli")
-        return (
-            _with_texts(data, sanitized) if is_text and not self._ctx.config.show_secrets else data
-        )
+        if not is_text or self._ctx.config.show_secrets:
+            return data
+        return _with_texts(data, lambda text: sanitized(text, self._ctx.platform))
 
     def _case(self, rule: Rule, finding: Finding) -> Case:
         # This precedes the comment, within which a config line would not be recognised.

@@ -121,7 +121,7 @@ def config(
         raise missing("config", "some lines", "check.config 'lldp run' absent='ip http server'")
 
     def hide(text: str) -> str:
-        return text if ctx.config.show_secrets else sanitized(text)
+        return text if ctx.config.show_secrets else sanitized(text, ctx.platform)
 
     def judge(
         parent: Line, place: list[str], what: str, path: tuple[str, ...], matchers: list[Any]

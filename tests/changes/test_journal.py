@@ -285,3 +285,12 @@ def test_many_states_read_the_config_once_and_once_more_for_each_commit(site, te
     sent = here.lab["r1"].record.commands
     assert sent.count("show running-config") == (1 if test else 21)
     assert sent.count("show startup-config") == 1
+
+
+@pytest.mark.parametrize("driver", ["ios", "eos"])
+def test_a_change_may_reverse_unsaved_work(site, driver):
+    here = site(driver)
+    r1, first = here.lab["r1"], here.lab["r1"].running_config
+    r1.configure("vlan 77")
+    assert "refused" not in here.load("r1", "no vlan 77", test=True)["r1"].value["comment"]
+    assert here.done("r1", "no vlan 77") and r1.running_config == r1.startup_config == first

@@ -178,6 +178,7 @@ class Dispatch:
                 [str(masked), bool(differs), str() | None as masked_error, list(typed)],
                 effect,
                 list(steps),
+                str() | None as asked,
             ]:
                 chunk = self._granted.get(token)
                 if (
@@ -196,6 +197,7 @@ class Dispatch:
                         Effect(effect),
                         _steps=tuple(steps),
                         _seal=seal,
+                        _asked=asked,
                     )
                     self._settle(chunk, result)
                     self._client.journal.finished(worker, name)

@@ -192,6 +192,7 @@ class WorkerJob:
             [value, differs, error, list(typed)],
             result.effect.value,
             list(result._steps),
+            result._asked,
         ]
 
     def _report(self) -> None:

@@ -62,7 +62,7 @@ class Eos(Backend):
             rows = self._run(f"show session-config named {self._session} diffs").splitlines()
             diffs.append("\n".join(rows[2:]).strip("\n"))
         diff, expected = device_diff.read(diffs[-1]), None
-        if diff and not self.link.dry_run:  # for the journal
+        if diff:
             expected = forecast(
                 {} if intent.replace else base.sections, pieces, self.platform
             ).after

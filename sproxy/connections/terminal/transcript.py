@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from sproxy.connections.terminal.screen import render
 from sproxy.core.errors import DeviceError
 from sproxy.core.files import private_opener, safe_name
+from sproxy.platforms.sanitize import sanitized
 
 if TYPE_CHECKING:
     from sproxy.context import Context
@@ -42,6 +43,8 @@ class Transcript:
 
     def _save(self, block: str) -> None:
         text = "".join(render(line.rstrip("\r")) + "\n" for line in block.split("\n"))
+        if not self._ctx.config.show_secrets:
+            text = sanitized(text)
         try:
             self._append(self._ctx.secrets.mask(text))
         except OSError as exc:

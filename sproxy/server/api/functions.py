@@ -95,7 +95,7 @@ ALLOWED: Mapping[str, str] = MappingProxyType(
         "net.ping": "destination source ttl timeout size count vrf",
         "net.replace_pattern": "pattern:regex repl count !flags bufsize not_found_content "
         f"search_only backslash_literal {_EDIT}",
-        "net.rollback": "",
+        "net.rollback": "jid:word save",
         "net.traceroute": "destination source ttl timeout vrf",
         "net.vlans": "",
         "netmiko.commit": "",

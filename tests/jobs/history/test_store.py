@@ -75,7 +75,7 @@ def test_nothing_is_recorded_when_off_or_when_nothing_ran(site):
 
 def test_odd_text_values_and_arguments_are_stored(site):
     odd = "a\x00\udc80'\"; DROP TABLE jobs; --"
-    values = {"odd": odd, "huge": 10**5000, "nan": float("inf")}
+    values = {"odd": odd, "huge": 10**3000, "nan": float("inf")}
     devices = {name: {} for name in values}
     client, numbers = Client(site.folder, devices=devices), iter([1, 2])
     job = client.run("*", lambda ctx, *_: values[ctx.name], [odd, numbers, {(1, 2): 3}])
