@@ -153,6 +153,7 @@ def _carry_out(backend: Backend, intent: Intent, options: ChangeOptions) -> Chan
                 if journal.is_locked:
                     backend.clear_leftovers()
                 plan = make_plan(backend, intent)
+                kind = kind if backend.has_candidate else "computed"
                 warnings = [] if commits else _review(backend, journal, plan, options)
                 commit = Commit(backend, journal, plan) if commits and plan.diff else None
             except Exception as exc:

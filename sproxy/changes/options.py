@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from sproxy.core.errors import Refused
 from sproxy.jobs.checking import check_call
 
 if TYPE_CHECKING:
+    from sproxy.connections.terminal.questions import Answers
     from sproxy.context import DeviceContext
     from sproxy.plugins.function import Call
 
@@ -32,6 +33,8 @@ class ChangeOptions:
     commit_in: str | None = None
     commit_at: str | None = None
     revert_at: str | None = None
+    #: Patterns for the questions that the lines may cause, each with its reply.
+    answers: Mapping[str, object] | None = field(default=None, repr=False, kw_only=True, hash=False)
 
     @property
     def is_scheduled(self) -> bool:
@@ -56,6 +59,7 @@ class Intent:
     #: The positions of the texts that were worked out from the device's own config.
     derived: tuple[int, ...] = ()
     id: str = field(default_factory=lambda: secrets.token_hex(6))
+    answers: Answers = field(default=(), repr=False, kw_only=True)
 
 
 def intent_of(ctx: DeviceContext, texts: Sequence[str], options: ChangeOptions) -> Intent:
@@ -76,7 +80,19 @@ def intent_of(ctx: DeviceContext, texts: Sequence[str], options: ChangeOptions) 
 
         check_replacement("\n".join(texts))
     provisional = bool(timer) and check is None
-    return Intent(tuple(texts), options.replace, options.save, timer, provisional, check)
+    answers = checked_answers(ctx, options.answers)
+    return Intent(
+        tuple(texts), options.replace, options.save, timer, provisional, check, answers=answers
+    )
+
+
+def checked_answers(ctx: DeviceContext, given: Mapping[str, object] | None) -> Answers:
+    """A user's `answers`. From now on, the replies are masked as secrets."""
+    from sproxy.connections.terminal.questions import answers_of
+
+    answers = answers_of(ctx.secrets.resolve(given))
+    ctx.secrets.add_from({"answers": dict(answers)})
+    return answers
 
 
 def seconds(value: object) -> int:

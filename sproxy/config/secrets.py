@@ -43,6 +43,8 @@ _SECRET_UNDER = {
 }
 #: These stand beside a community. If they were masked, a diff could not tell one from another.
 _MODES = ("ro", "rw", "RO", "RW", "read-only", "read-write")
+#: Any other reply in `answers` may be a password.
+_PLAIN_REPLIES = ("y", "n", "yes", "no", "true", "false", "cancel", "all")
 _URL_LOGIN = re.compile(r"://[^\s:/@]{0,256}:(?![0-9]+[/?])(\S{1,256})@")
 _URL_PARAMETER = re.compile(r"[?&]([\w.-]+)=([^\s&#]+)")
 _PLAIN = re.compile(r"[A-Za-z0-9_.-]+")
@@ -135,6 +137,8 @@ class Secrets:
         """Mask, from now on, the value of every secret-looking key in nested data."""
         if isinstance(data, dict):
             for key, value in data.items():
+                if parent == "answers" and str(value).lower() not in _PLAIN_REPLIES:
+                    self.add_from(value, secret=True)
                 hidden = (secret and value not in _MODES) or is_secret_key(key, parent)
                 if secret and _is_own_key(key, data, parent):
                     self.add(str(key))

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 import re
 
-from sproxy.configtree.parser import Line, split, without_block_comments
+from sproxy.configtree.parser import (
+    Line,
+    in_braces,
+    nested,
+    set_lines,
+    split,
+    without_block_comments,
+)
 from sproxy.core.errors import Refused
 from sproxy.platforms.definition import UNDEFINED, Platform, compiled
 
@@ -52,29 +59,42 @@ def check_replacement(text: str) -> None:
 def checked(text: str, platform: Platform) -> list[Line]:
     """A user's lines, without the `configure terminal` and `end` that may stand around them."""
     check_size(text)
+    if platform.is_flat and platform.config.braces and in_braces(text):
+        return _flattened(text, platform)
     lines = list(split(text, platform))
     if lines and _ENTER.fullmatch(lines[0].text):
         del lines[0]
-    while lines and lines[-1].text.lower() in _LEAVE:
+    is_config = compiled(platform.config.not_commands).match
+    while lines and lines[-1].text.lower() in _LEAVE and not is_config(lines[-1].text):
         lines.pop()
     for line in lines:
         if found := _CONTROL.search(line.text + (line.body or "")):
             raise line.refused(f"holds the control character {found[0]!r}")
         if _is_exec(line.text, platform):
             raise line.refused("is a command, not configuration; remove it, or run it with net.cli")
-        for row in () if line.is_banner else (line.body or "").splitlines():
+        is_text = line.is_banner or compiled(platform.config.promptless).match(line.text)
+        for row in () if is_text else (line.body or "").splitlines():
             leaves = EXIT.fullmatch(row.strip()) or _is_exec(row, platform)
-            if leaves and not re.match(r"\s*delete \S*community ", row):
+            if leaves and not is_config(row.strip()):
                 raise line.refused(f"holds {row.strip()!r}, which is a command, not configuration")
     return lines
 
 
+def _flattened(text: str, platform: Platform) -> list[Line]:
+    """A config in braces, as the `set` lines that can be typed."""
+    if re.search(r"^\s*(?:replace|delete):", text, re.MULTILINE):
+        raise Refused("`replace:` and `delete:` cannot be typed; write `delete` and `set` lines")
+    return checked("\n".join(set_lines(nested(text, platform))), platform)
+
+
 def _is_exec(text: str, platform: Platform) -> bool:
     word = text.split()[0].lower()
-    if platform.is_flat:
-        return word not in _STATEMENTS
     if compiled(platform.config.chained).search(text):
         return True
+    if compiled(platform.config.not_commands).match(text):
+        return False
+    if platform.is_flat:
+        return word not in _STATEMENTS
     if word in _ALSO_CONFIG or _CONFIG_FORMS.match(text):
         return False
-    return any(command.startswith(word) for command in _EXEC)
+    return any(command.startswith(word) for command in (*_EXEC, *platform.config.commands))

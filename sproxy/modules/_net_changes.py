@@ -62,12 +62,14 @@ def load_config(
     saltenv: str = "base",
     verify: str | None = None,
     save: bool | None = None,
+    answers: dict[str, Any] | None = None,
 ) -> Envelope:
     """Merge config from a file or text, or replace the whole config with it, and save.
 
     With test=true it only shows the diff. A rejected line stops it, and what was applied is
     undone. With revert_in, the device takes the change back unless net.confirm_commit follows.
     With verify, a function must succeed on a new login, or the change is taken back.
+    A question from the device is declined, unless answers has a pattern for it, with a reply.
 
         sproxy router1 net.load_config text='ntp server 192.0.2.1' verify=net.facts
     """
@@ -81,7 +83,16 @@ def load_config(
         return text
 
     options = ChangeOptions(
-        test, commit, replace, save, revert_in, verify, commit_in, commit_at, revert_at
+        test,
+        commit,
+        replace,
+        save,
+        revert_in,
+        verify,
+        commit_in,
+        commit_at,
+        revert_at,
+        answers=answers,
     )
     return load(ctx, source, options, debug)
 
@@ -109,6 +120,7 @@ def load_template(
     *,
     verify: str | None = None,
     save: bool | None = None,
+    answers: dict[str, Any] | None = None,
     **template_vars: Any,
 ) -> Envelope:
     """Render a Jinja template for the device, and load it as net.load_config does.
@@ -123,7 +135,16 @@ def load_template(
     where = (template_name, template_source, context, defaults, template_engine, saltenv)
     digest = (template_hash, template_hash_name, skip_verify)
     options = ChangeOptions(
-        test, commit, replace, save, revert_in, verify, commit_in, commit_at, revert_at
+        test,
+        commit,
+        replace,
+        save,
+        revert_in,
+        verify,
+        commit_in,
+        commit_at,
+        revert_at,
+        answers=answers,
     )
     return load(ctx, lambda: sources.render(ctx, *where, *digest, **template_vars), options, debug)
 
@@ -153,12 +174,13 @@ def commit(
     revert_in: str | None = None,
     verify: str | None = None,
     save: bool | None = None,
+    answers: dict[str, Any] | None = None,
 ) -> Envelope:
     """Commit what this job has loaded with commit=False. In a new job there is nothing to."""
     from sproxy.changes import engine
 
     if engine.staged(ctx):
-        options = ChangeOptions(revert_in=revert_in, verify=verify, save=save)
+        options = ChangeOptions(revert_in=revert_in, verify=verify, save=save, answers=answers)
         return {"out": None, **change_envelope(ctx, engine.apply(ctx, [], options))}
     if not _in_driver(ctx):
         return {"out": None, "result": False, "comment": _NOTHING_LOADED}

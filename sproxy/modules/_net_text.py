@@ -122,6 +122,8 @@ def replace_pattern(
     replace: bool = True,
     debug: bool = False,
     commit: bool = True,
+    *,
+    answers: dict[str, Any] | None = None,
 ) -> Envelope:
     """Replace a regular expression throughout the config, and load the result.
 
@@ -140,7 +142,7 @@ def replace_pattern(
     def change(text: str) -> str:
         return edits.replace_pattern(text, pattern, repl, count, flags, *absent, backslash_literal)
 
-    options = ChangeOptions(test=test, commit=commit, replace=replace)
+    options = ChangeOptions(test=test, commit=commit, replace=replace, answers=answers)
     return _edit(ctx, change, source, path, show_changes, options, debug)
 
 
@@ -160,6 +162,8 @@ def blockreplace(
     commit: bool = True,
     debug: bool = False,
     replace: bool = True,
+    *,
+    answers: dict[str, Any] | None = None,
 ) -> Envelope:
     """Replace the config's lines between two markers, and load the result.
 
@@ -173,5 +177,5 @@ def blockreplace(
         absent = (append_if_not_found, prepend_if_not_found)
         return edits.blockreplace(text, marker_start, marker_end, content, *absent)
 
-    options = ChangeOptions(test=test, commit=commit, replace=replace)
+    options = ChangeOptions(test=test, commit=commit, replace=replace, answers=answers)
     return _edit(ctx, change, source, path, show_changes, options, debug)

@@ -25,6 +25,7 @@ def send_config(
     save: bool = False,
     verify: str | None = None,
     revert_in: str | None = None,
+    answers: dict[str, Any] | None = None,
 ) -> Any:
     """Type config lines, from a template or a list. After a change, give the session's text.
 
@@ -54,7 +55,9 @@ def send_config(
             ctx.notice(f"{ctx.name}: there is no diff and no undo: {exc}")
             return _send_blind(ctx, vet(ctx, text), commit and backend.commits, save)
     commit = commit or not backend.commits
-    options = ChangeOptions(test=test, commit=commit, save=save, revert_in=revert_in, verify=verify)
+    options = ChangeOptions(
+        test=test, commit=commit, save=save, revert_in=revert_in, verify=verify, answers=answers
+    )
     done = change_envelope(ctx, engine.apply(ctx, [text], options, backend))
     if ctx.test or not (done["result"] and commit) or "commit_id" in done:
         return done

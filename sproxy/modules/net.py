@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import ipaddress
 from typing import Any
 
+from sproxy.changes.options import checked_answers
 from sproxy.checks.backup import backup
 from sproxy.connections import getters
 from sproxy.connections.drivers.textfsm import structure
 from sproxy.connections.terminal.shell import one_line
 from sproxy.context import DeviceContext
-from sproxy.core.errors import DeviceError
+from sproxy.core.errors import DeviceError, Refused
 from sproxy.core.macs import as_mac
 from sproxy.modules._envelope import enveloped, getter, given, noted
 from sproxy.modules._net_changes import (
@@ -102,12 +104,14 @@ def cli(
     textfsm_parse: bool = False,
     textfsm_template: str | None = None,
     cli_kwargs: dict[str, Any] | None = None,
+    answers: dict[str, Any] | None = None,
     **by_platform: str | list[str],
 ) -> Any:
     """Run commands, and return each one's output. It stops at one that the device rejects.
 
     A keyword that names a platform gives its commands, in place of the plain ones.
     With textfsm_parse, each output becomes a table, by ntc-templates or by textfsm_template.
+    A question from the device is declined, unless answers has a pattern for it, with a reply.
 
         sproxy router1 net.cli 'show version' 'show clock'
         sproxy '*' net.cli ios='show ip route' junos='show route'
@@ -121,7 +125,10 @@ def cli(
         raise DeviceError(f"put the whole command in quotes: net.cli '{commands[0]} ...'")
     outputs = {}
     for command in [one_line(command) for command in commands]:
-        if ctx.settings.proxytype == "netmiko" or getters.lacks_driver(ctx.link):
+        if answers is not None:
+            with ctx.netmiko.sproxy_target.answering(checked_answers(ctx, answers)):
+                output = ctx.netmiko.send_command(command)
+        elif ctx.settings.proxytype == "netmiko" or getters.lacks_driver(ctx.link):
             output = ctx.netmiko.send_command(command)
         else:
             output = next(iter(ctx.napalm.cli([command], **cli_kwargs or {}).values()))
@@ -139,6 +146,21 @@ def _parse(ctx: DeviceContext, command: str, output: str, template: str | None) 
     return structure(ctx.platform, ctx.settings.device_type, command, output, options)
 
 
+def _typed(ctx: DeviceContext, source: str | None) -> dict[str, str]:
+    """The configs of a device with no NAPALM driver, by the commands of its definition."""
+    from sproxy.changes.backends import read_config
+
+    configs = dict.fromkeys(("running", "startup", "candidate"), "")
+    if source in (None, "all", "running"):
+        configs["running"] = read_config(ctx)
+    if source == "startup":
+        configs["startup"] = read_config(ctx, "startup")
+    elif source in (None, "all") and ctx.platform.config.startup:
+        with contextlib.suppress(Refused):  # a device that was never saved has none
+            configs["startup"] = read_config(ctx, "startup")
+    return configs
+
+
 @getter
 def config(ctx: DeviceContext, source: str | None = None, sanitized: bool = False) -> Any:
     """Return the running, startup and candidate configs, or fill in only `source`.
@@ -151,10 +173,11 @@ def config(ctx: DeviceContext, source: str | None = None, sanitized: bool = Fals
     if source not in (None, "all", "running", "startup", "candidate"):
         raise DeviceError(f"source must be running, startup or candidate, not {source!r}")
     configs: dict[str, Any] = {}
+    is_typed = getters.lacks_driver(ctx.link)
 
     def read() -> str:
         options = given(retrieve=source, sanitized=sanitized or None)
-        configs.update(ctx.napalm.get_config(**options))
+        configs.update(_typed(ctx, source) if is_typed else ctx.napalm.get_config(**options))
         return str(configs.get("running"))
 
     if source in ("startup", "candidate") or not ctx.platform.name:

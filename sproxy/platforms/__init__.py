@@ -4,7 +4,9 @@ These names are what a definition is written with, ours or a user's.
 """
 
 from sproxy.platforms.definition import (
+    Candidate,
     Changes,
+    Checkpoint,
     ConfigText,
     Driver,
     Getters,
@@ -12,6 +14,19 @@ from sproxy.platforms.definition import (
     Names,
     Platform,
     Terminal,
+    Timer,
 )
 
-__all__ = ["Changes", "ConfigText", "Driver", "Getters", "Meaning", "Names", "Platform", "Terminal"]
+__all__ = [
+    "Candidate",
+    "Changes",
+    "Checkpoint",
+    "ConfigText",
+    "Driver",
+    "Getters",
+    "Meaning",
+    "Names",
+    "Platform",
+    "Terminal",
+    "Timer",
+]

@@ -6,6 +6,7 @@ from typing import Any
 
 from sproxy.platforms import ios_like
 from sproxy.platforms.definition import (
+    Candidate,
     Changes,
     ConfigText,
     Driver,
@@ -14,6 +15,7 @@ from sproxy.platforms.definition import (
     Platform,
     Route,
     Terminal,
+    Timer,
 )
 
 
@@ -40,7 +42,12 @@ PLATFORM = Platform(
             optional_commands=r"show (?:ipv6 (?:bgp|interface)|environment|system environment)",
         ),
     ),
-    terminal=Terminal(exec_prefix="", has_section_filter=True),
+    terminal=Terminal(
+        exec_prefix="",
+        has_section_filter=True,
+        escape="\x16",
+        rejections=r"% Cannot change mode|% Subnet .* overlaps|% Maximum number of pending",
+    ),
     config=ConfigText(banners="eof", last_line="end", hidden=ios_like.HIDDEN),
     meaning=replace(
         ios_like.MEANING,
@@ -53,7 +60,30 @@ PLATFORM = Platform(
         off_unless_shown=rf"shutdown(?: |$)|{ios_like.OFF_UNLESS_SHOWN}",
     ),
     changes=Changes(
-        enter="configure terminal", leave="end", save="write memory", needs_config=True
+        enter="configure terminal",
+        leave="end",
+        candidate=Candidate(
+            "configure session {name}",
+            discard=("abort",),
+            prompt=r"\(config-s-[^()]*\)#$",
+            diff="show session-config diffs",
+            not_diff=r"--- system:/|\+\+\+ session:/",
+            clear=("rollback clean-config",),
+            sessions="show configuration sessions",
+            open_session=r"[ *]*(\S+) +pending\b",
+            drop_session="configure session {name} abort",
+        ),
+        timer=Timer(
+            "commit timer {clock}",
+            show="show configuration sessions",
+            running=r"(\S+) +pendingCommitTimer",
+            confirm=("configure session {name} commit",),
+            cancel=("configure session {name} abort",),
+            least=1,
+            most=24 * 3600 - 1,
+        ),
+        save="write memory",
+        needs_config=True,
     ),
     getters=Getters(
         routes=("show ip route vrf all",), routes_from_json=_routes, ntp_from_config=True

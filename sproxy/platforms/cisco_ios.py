@@ -37,6 +37,7 @@ PLATFORM = Platform(
         full_privilege="enable",
         has_section_filter=True,
         one_filter=True,
+        escape="\x16",
     ),
     config=ConfigText(
         banners="delimited",
@@ -102,6 +103,13 @@ PLATFORM = Platform(
         enter="configure terminal",
         leave="end",
         save="write memory",
+        questions={
+            r"Overwrite the previous NVRAM configuration": "y",
+            r"Are you sure you want to do this\? \[yes/no\]": "yes",
+            r"Do you really want to remove .*\[yes/no\]": "yes",
+            r"Changing configuration back to no aaa new-model": "y",
+        },
+        routine_questions={r"remove all username related configurations": "y"},
         needs_config=True,
     ),
     getters=Getters(routes=("show ip route vrf *", "show ip route"), ntp_from_config=True),

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sproxy.platforms import ios_like
 from sproxy.platforms.definition import (
+    Candidate,
     Changes,
     ConfigText,
     Driver,
@@ -34,7 +35,9 @@ PLATFORM = Platform(
             runs_text=True,
         ),
     ),
-    terminal=Terminal(has_section_filter=True),
+    terminal=Terminal(
+        exec_prefix="do ", has_section_filter=True, escape="\x16", rejections="% ?Failed to commit"
+    ),
     config=ConfigText(
         startup="",
         banners="delimited",
@@ -44,6 +47,7 @@ PLATFORM = Platform(
             r"|extcommunity-set \S+) \S+$": "end-set",
         },
         last_line="end",
+        not_commands=r"delete \S*community ",
         hidden=ios_like.HIDDEN,
     ),
     meaning=replace(
@@ -59,6 +63,22 @@ PLATFORM = Platform(
         ),
         resets={},
     ),
-    changes=Changes(discard="abort", needs_config=True),
+    changes=Changes(
+        candidate=Candidate(
+            "configure exclusive",
+            discard=("abort",),
+            leave=("end",),
+            # `show commit changes diff` marks a changed line in ways that differ by release.
+            show="show configuration merge",
+            comment=" comment {comment}",
+            why_failed="show configuration failed",
+            replace="commit replace",
+            show_replacement="show configuration",
+        ),
+        no_timer="this platform's timer ends with the session that started it",
+        saves_itself=True,
+        questions={r"This commit will replace or remove the entire": "yes"},
+        needs_config=True,
+    ),
     getters=Getters(routes=("show route",)),
 )

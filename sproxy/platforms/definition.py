@@ -87,6 +87,12 @@ class Terminal:
     has_section_filter: bool = False
     #: Whether a filter takes the rest of the line as its pattern, further `|` included.
     one_filter: bool = False
+    #: What is typed before a `?` in a config line, so that it does not call up help: Ctrl-V.
+    escape: str = ""
+    #: Whether a `?` between double quotes is a character like any other.
+    quotes_protect: bool = False
+    #: A pattern for whole lines that stand above a prompt, such as `[edit]`, and say nothing.
+    above_prompt: str = ""
 
 
 @dataclass(frozen=True)
@@ -124,6 +130,14 @@ class ConfigText:
     chained: str = ""
     #: A pattern for lines that the config may not show. Its group names their kind.
     hidden: str = ""
+    #: Other commands that read the config, and that a dry run may therefore send.
+    reads: tuple[str, ...] = ()
+    #: The first words of commands that run even in config mode, beyond those of every platform.
+    commands: tuple[str, ...] = ()
+    #: A pattern for config lines that start like a command, or like the end of config mode.
+    not_commands: str = ""
+    #: A pattern for the `blocks` whose lines get no prompt, once the device has asked for them.
+    promptless: str = ""
 
 
 @dataclass(frozen=True)
@@ -248,19 +262,112 @@ class Meaning:
 
 
 @dataclass(frozen=True)
+class Candidate:
+    """The commands of a candidate config. `{name}` in one stands for a new session's name."""
+
+    enter: str
+    #: What drops the edits and leaves config mode, and what leaves it after a commit.
+    discard: tuple[str, ...]
+    leave: tuple[str, ...] = ()
+    #: A pattern that is found in the prompt inside the candidate, if `config_prompt` is too wide.
+    prompt: str = ""
+    #: What shows the device's diff, and a pattern for the lines of that reply which are no part.
+    diff: str = ""
+    not_diff: str = ""
+    #: What shows the config that a commit would give. With neither, the diff is computed.
+    show: str = ""
+    commit: str = "commit"
+    #: A pattern that is found in the reply to every good commit. With "", any but a rejection is.
+    committed: str = ""
+    #: What follows a commit command to give it `{comment}`.
+    comment: str = ""
+    #: What tells why a commit failed.
+    why_failed: str = ""
+    #: Whether a commit that fails may have been applied in part.
+    partial: bool = False
+    #: Whether nobody else sees or commits the edits, so that a dry run may make them.
+    private: bool = True
+    #: Whether it may hold other people's edits when it is entered. It needs `diff`.
+    shared: bool = False
+    #: For a replace: what empties the candidate, or else the commit that drops all other config,
+    #: and what then shows the config that it would give.
+    clear: tuple[str, ...] = ()
+    replace: str = ""
+    show_replacement: str = ""
+    #: What loads the config of `{number}` commits ago. It needs `show`.
+    recall: str = ""
+    #: Whether the config is saved from inside the candidate.
+    saves_inside: bool = False
+    #: For sessions that outlive a connection: what lists them, a pattern for an open one's row,
+    #: whose group is its name, and what ends one.
+    sessions: str = ""
+    open_session: str = ""
+    drop_session: str = ""
+
+
+@dataclass(frozen=True)
+class Timer:
+    """A timer that reverts a change unless it is confirmed, and that outlasts the session."""
+
+    #: With a candidate, the commit that starts it. Without, what is typed before the first line.
+    #: It holds `{seconds}`, `{minutes}` or `{clock}`, which is HH:MM:SS.
+    start: str
+    #: What shows whether it runs, and a pattern that is then found in the reply. The pattern's
+    #: group is `{name}` in the commands that settle it.
+    show: str
+    running: str
+    confirm: tuple[str, ...]
+    #: With none, a change cannot be cancelled before its time.
+    cancel: tuple[str, ...] = ()
+    #: The shortest and the longest time, in seconds.
+    least: int = 60
+    most: int = 3600
+    #: Whether its commands, other than `show`, are typed in config mode.
+    in_config_mode: bool = False
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """The commands for a copy of the config that the device keeps, under `{name}`."""
+
+    make: str
+    #: What returns to it, and a pattern that is found in the reply if that worked.
+    restore: str
+    restored: str
+    remove: str
+
+
+@dataclass(frozen=True)
 class Changes:
     """How config is typed. Where a command is "", netmiko's class for the platform knows it."""
 
-    #: The class that makes changes at the command line, as `module:name`.
-    backend: str = "sproxy.changes.backends.cli:Cli"
+    #: The class that makes changes at the command line, as `module:name`. With "", it is `Cli`,
+    #: or `CliCandidate` on a platform with a `candidate`.
+    backend: str = ""
+    #: Beside a `candidate`, these two are for releases that have none.
     enter: str = ""
     leave: str = ""
-    #: What leaves one section.
+    #: What leaves one section, and what leaves them all where the prompt names no mode.
     up: str = "exit"
+    top: str = ""
     commit: str = ""
     #: What drops the lines typed so far, on a platform that commits.
     discard: str = ""
+    candidate: Candidate | None = None
+    timer: Timer | None = None
+    #: Why there is no `timer`, where the platform has one that sproxy cannot use.
+    no_timer: str = ""
+    checkpoint: Checkpoint | None = None
     save: str = ""
+    #: A pattern that is found in the reply to every good save. With "", any but a failure is.
+    saved: str = ""
+    #: Whether a change lasts with no save.
+    saves_itself: bool = False
+    #: Patterns that are searched for in the questions that sproxy's own commands cause, such as a
+    #: save, an undo or a replace. Each has its reply.
+    questions: Mapping[str, str] = field(default_factory=dict)
+    #: The same, for questions that only repeat what a user's line has asked for.
+    routine_questions: Mapping[str, str] = field(default_factory=dict)
     #: Whether `netmiko.send_config` refuses to type lines when the config cannot be read.
     needs_config: bool = False
 
@@ -293,7 +400,7 @@ class Platform:
     terminal: Terminal = Terminal()
     config: ConfigText = field(default_factory=ConfigText)
     meaning: Meaning = field(default_factory=Meaning)
-    changes: Changes = Changes()
+    changes: Changes = field(default_factory=Changes)
     getters: Getters = Getters()
 
     def driver(self, name: str) -> Driver:

@@ -3,7 +3,16 @@
 from dataclasses import replace
 
 from sproxy.platforms import set_like
-from sproxy.platforms.definition import Changes, ConfigText, Driver, Names, Platform, Terminal
+from sproxy.platforms.definition import (
+    Candidate,
+    Changes,
+    ConfigText,
+    Driver,
+    Names,
+    Platform,
+    Terminal,
+    Timer,
+)
 
 PLATFORM = Platform(
     "juniper_junos",
@@ -15,7 +24,13 @@ PLATFORM = Platform(
             "junos", "netconf", backend="sproxy.changes.backends.junos:Junos", loads_safely=True
         ),
     ),
-    terminal=Terminal(config_prompt="#$"),
+    terminal=Terminal(
+        config_prompt="#$",
+        exec_prefix="run ",
+        quotes_protect=True,
+        above_prompt=r"(?:\{[\w:-]+\})?(?:\[edit[^\]]*\])|\{[\w:-]+\}"
+        r"|# commit confirmed will be rolled back.*",
+    ),
     config=ConfigText(
         "show configuration | display set",
         startup="",
@@ -38,5 +53,31 @@ PLATFORM = Platform(
             r"( ospf3? area) (1?\d?\d|2[0-4]\d|25[0-5])(?= |$)": r"\1 0.0.0.\2",
         },
     ),
-    changes=Changes(enter="configure exclusive", discard="rollback 0", needs_config=True),
+    changes=Changes(
+        top="top",
+        candidate=Candidate(
+            "configure exclusive",
+            discard=("rollback 0", "exit configuration-mode"),
+            leave=("exit configuration-mode",),
+            diff="show | compare",
+            shared=True,
+            show="show | display set",
+            committed="commit complete",
+            comment=' comment "{comment}"',
+            clear=("delete",),
+            recall="rollback {number}",
+        ),
+        timer=Timer(
+            "commit confirmed {minutes}",
+            show="show system commit",
+            running=r"(?m)^0 .*commit confirmed, rollback in",
+            confirm=("commit",),
+            cancel=("rollback 1", "commit"),
+            most=65535 * 60,
+            in_config_mode=True,
+        ),
+        saves_itself=True,
+        questions={r"Delete everything under this level": "yes"},
+        needs_config=True,
+    ),
 )

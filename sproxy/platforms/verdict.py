@@ -34,10 +34,16 @@ _PREAMBLE = re.compile(
 _DENIED = re.compile(r"authoriz|permission|access denied", re.IGNORECASE)
 #: A refusal is short. Anything longer is an answer, however it begins.
 _LONGEST = 2000
+#: How many lines of a long rejection are quoted.
+_QUOTED = 8
+#: A caret under the command, and then an error. No answer starts like that.
+_POINTED = re.compile(r"(?:.*\n)?[ -]*\^ *\n\s*(.+)")
 
 
 def refusal(command: str, reply: str, platform: Platform = UNDEFINED) -> str | None:
     """The device's error message, if that is all that `reply` holds."""
+    if (pointed := _POINTED.match(reply)) and _refuses(pointed[1], platform):
+        return rejection(command, reply[pointed.start(1) :][:_LONGEST], platform)
     if len(reply) > _LONGEST + len(command):
         return None
     # Ten are enough to tell an echo and a refusal of eight lines from anything longer.
@@ -46,6 +52,15 @@ def refusal(command: str, reply: str, platform: Platform = UNDEFINED) -> str | N
         lines = lines if _refuses(lines[0], platform) else lines[1:]
     if lines and len(lines) <= 8 and _refuses(lines[0], platform):
         return " ".join(lines)
+    return None
+
+
+def rejection(command: str, reply: str, platform: Platform = UNDEFINED) -> str | None:
+    """The error in the reply to a config line, a commit or a save, wherever in the reply it is."""
+    lines = [*map(str.strip, filterfalse(_PREAMBLE.fullmatch, reply.splitlines()))]
+    for at, line in enumerate(lines):
+        if _refuses(line, platform) and line != command.strip():
+            return " ".join(lines[at if at >= _QUOTED else 0 : at + _QUOTED])[:_LONGEST]
     return None
 
 

@@ -43,6 +43,7 @@ def managed(
     revert_at: str | None = None,
     verify: str | None = None,
     save: bool | None = None,
+    answers: dict[str, Any] | None = None,
     **template_vars: Any,
 ) -> Candidate:
     """Load a template, with the arguments of `net.load_template`. Others are its variables."""
@@ -66,6 +67,7 @@ def managed(
         commit_in or None,
         commit_at or None,
         revert_at,
+        answers=answers,
     )
     intent_of(ctx, [text], options)
     if options.is_scheduled:

@@ -172,9 +172,7 @@ def test_the_diff_is_what_really_changed(router):
     assert r.done("ip source-route")["already_configured"] and r.record.saves == 1
 
 
-@pytest.mark.parametrize(
-    "line", ["end", "do write memory", "wr", "reload", "description why?", "a\x1a"]
-)
+@pytest.mark.parametrize("line", ["end", "do write memory", "wr", "reload", "a\x1a"])
 def test_text_cannot_run_commands(router, line):
     r = router()
     assert "line 2" in r.load(f"vlan 5\n{line}\nvlan 6").error

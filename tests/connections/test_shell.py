@@ -160,7 +160,7 @@ def test_a_question_is_never_answered_by_accident():
     write, device.write = device.write, lambda text: (typed.append(text), write(text))
     with pytest.raises(DeviceError, match="asks 'Proceed with reload"):
         shell.run("reload")
-    assert typed == ["reload\n"]
+    assert typed[:3] == ["reload\n", "\x03", "n"]  # this device takes neither
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ import pkgutil
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from sproxy.connections.getters import lacks_driver
+
 if TYPE_CHECKING:
     from sproxy.changes.backends.base import Backend
     from sproxy.changes.backends.cli import Cli
@@ -18,14 +20,16 @@ def backend_for(ctx: DeviceContext) -> Backend:
     settings = ctx.settings
     driver = ctx.platform.driver(settings.driver)
     over_ssh = driver.offers_ssh and settings.optional_args.get("transport") == "ssh"
-    if settings.proxytype != "napalm" or over_ssh or not driver.backend:
+    if settings.proxytype != "napalm" or over_ssh or not driver.backend or lacks_driver(ctx.link):
         return cli_backend(ctx)
     backend: Backend = pkgutil.resolve_name(driver.backend)(ctx)
     return backend
 
 
 def cli_backend(ctx: DeviceContext) -> Cli:
-    backend: Cli = pkgutil.resolve_name(ctx.platform.changes.backend)(ctx)
+    changes = ctx.platform.changes
+    usual = "cli_candidate:CliCandidate" if changes.candidate else "cli:Cli"
+    backend: Cli = pkgutil.resolve_name(changes.backend or f"{__name__}.{usual}")(ctx)
     return backend
 
 

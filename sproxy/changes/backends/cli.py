@@ -5,12 +5,18 @@ from __future__ import annotations
 import contextlib
 import re
 import time
-from functools import cached_property
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from sproxy.changes.backends.base import Backend, silence_limit
-from sproxy.changes.backends.console import Console, delimiter, is_known_remark
-from sproxy.changes.options import Intent
+from sproxy.changes.backends.console import (
+    Console,
+    delimiter,
+    filled,
+    is_known_remark,
+    reads_as_failure,
+)
+from sproxy.changes.options import Intent, check_minutes, duration
 from sproxy.changes.plan import ChangePlan
 from sproxy.configtree import tree as trees
 from sproxy.configtree.diff import Diff, Operation, between
@@ -20,15 +26,17 @@ from sproxy.configtree.parser import Line
 from sproxy.configtree.predict import Prediction
 from sproxy.configtree.scope import Scope, topic
 from sproxy.configtree.text import checked
+from sproxy.connections.terminal.questions import Asked
 from sproxy.core.errors import Refused, Rejected
 from sproxy.platforms.definition import compiled
-from sproxy.platforms.verdict import refusal
+from sproxy.platforms.verdict import rejection
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
 
 #: Fewer lines than this are typed without first timing the device.
 _FEW_LINES = 50
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
 class Unreadable(Refused):
@@ -52,7 +60,7 @@ class Cli(Backend):
             self._console = Console(self.ctx, self.platform)
         return self._console
 
-    @cached_property
+    @property
     def commits(self) -> bool:
         """Whether typed lines wait for a commit."""
         from netmiko.base_connection import BaseConnection
@@ -60,6 +68,12 @@ class Cli(Backend):
         if self.platform.changes.commit:
             return True
         return type(self.console.session).commit is not BaseConnection.commit
+
+    def show(self, command: str) -> str:
+        """Run a command that reads, also while a candidate is open."""
+        console = self.console
+        prefix = self.platform.terminal.exec_prefix if console.is_entered else ""
+        return console.run((prefix or "") + command)
 
     def open(self) -> None:
         self.link.netmiko()
@@ -72,7 +86,7 @@ class Cli(Backend):
         if not command:
             raise Refused(f"this device has no {source} config")
         try:
-            text = self.console.run(command)
+            text = self.show(command)
         except Rejected as exc:
             raise Unreadable(
                 f"cannot read the config, as {exc}; check the account's privilege and `secret`, "
@@ -85,16 +99,26 @@ class Cli(Backend):
     def plan(self, intent: Intent) -> ChangePlan:
         if intent.replace:
             raise Refused("this platform has no way to replace its config; merge instead")
-        pieces = [checked(text, self.platform) for text in intent.texts]
-        for line in (line for lines in pieces for line in lines):
-            if line.is_banner:
-                delimiter(line.body or "")
-            elif "?" in line.text + (line.body or ""):
-                raise line.refused("holds '?', at which the command line would show its help")
+        self.check_timer(intent)
+        pieces = self.typeable(intent)
         base = self.running()
         seen = forecast(base.sections, pieces, self.platform)
         back = inverse(base.sections, seen.after, self.platform) if seen.diff else None
         return ChangePlan(intent, seen.diff, seen.shares, seen.commands, base, seen.after, back)
+
+    def typeable(self, intent: Intent) -> list[list[Line]]:
+        """The lines of each text. One that the command line would misread is refused."""
+        terminal, promptless = self.platform.terminal, compiled(self.platform.config.promptless)
+        pieces = [checked(text, self.platform) for text in intent.texts]
+        for line in (line for lines in pieces for line in lines):
+            text = line.text + (line.body or "")
+            if line.is_banner:
+                delimiter(line.body or "")
+            elif not (terminal.escape or promptless.match(text)):
+                bare = _QUOTED.sub("", text) if terminal.quotes_protect else text
+                if "?" in bare:
+                    raise line.refused("holds '?', at which the command line would show its help")
+        return pieces
 
     def check_time(self, plan: ChangePlan) -> None:
         count = sum(map(len, plan.commands))
@@ -122,7 +146,82 @@ class Cli(Backend):
         return self._typed
 
     def begin(self, intent: Intent) -> None:
+        timer = self.platform.changes.timer
+        if intent.timer and timer and not timer.in_config_mode:
+            self._start_timer(timer.start, intent.timer)
         self.console.enter()
+        if intent.timer and timer and timer.in_config_mode:
+            self._start_timer(timer.start, intent.timer)
+
+    def _start_timer(self, command: str, seconds: int) -> None:
+        try:
+            self.console.demand(filled(command, seconds))
+        except Rejected as exc:
+            self.console.leave()
+            raise Refused(f"the timer did not start, as {exc}") from None
+        self.armed = True
+
+    def no_timer(self) -> str:
+        changes = self.platform.changes
+        return "" if changes.timer else changes.no_timer or super().no_timer()
+
+    def check_timer(self, intent: Intent) -> None:
+        timer = self.platform.changes.timer
+        if timer is None or not intent.timer:
+            return
+        if "{minutes}" in timer.start:
+            check_minutes(intent.timer, timer.most // 60)
+        if not timer.least <= intent.timer <= timer.most:
+            limits = f"{duration(timer.least)} to {duration(timer.most)}"
+            raise Refused(f"this device's timer takes {limits}; change revert_in")
+
+    def _running_timer(self) -> re.Match[str] | None:
+        timer = self.platform.changes.timer
+        if timer is None:
+            return None
+        try:
+            return compiled(timer.running).search(self.show(timer.show))
+        except Rejected:  # a release that has no timer
+            return None
+
+    def pending(self) -> bool:
+        return self._running_timer() is not None
+
+    def confirm(self) -> None:
+        timer = self.platform.changes.timer
+        self._settle(timer.confirm if timer else ())
+
+    def cancel(self) -> None:
+        timer = self.platform.changes.timer
+        self._settle(timer.cancel if timer else ())
+
+    def _settle(self, commands: tuple[str, ...]) -> None:
+        if not commands:
+            raise Refused(self.no_timer() or "this device reverts only when its timer runs out")
+        running = self._running_timer()
+        if running is None:
+            raise Refused("the device's timer has already run out")
+        with self.settling():
+            for command in commands:
+                try:
+                    self.console.demand(filled(command, name="".join(running.groups(""))))
+                except Rejected as exc:
+                    raise Refused(str(exc)) from None
+        if self.pending():
+            raise Refused(f"the device's timer still runs after {commands[-1]!r}")
+
+    @contextlib.contextmanager
+    def settling(self) -> Iterator[None]:
+        """The mode in which a timer is confirmed or cancelled."""
+        timer = self.platform.changes.timer
+        inside = timer is not None and timer.in_config_mode
+        if inside:
+            self.console.enter()
+        try:
+            yield
+        finally:
+            if inside and self.link.error is None:
+                self.console.leave()
 
     def commit(self, plan: ChangePlan) -> None:
         self.begin(plan.intent)
@@ -131,7 +230,7 @@ class Cli(Backend):
             for lines in plan.commands:
                 self._typed.append([])
                 for line in lines:
-                    self._type(line)
+                    self._type(line, plan.intent)
                 with silence_limit(self.link, self.armed):
                     console.to_top()
         except Refused as exc:
@@ -143,13 +242,28 @@ class Cli(Backend):
             self._end(keep=True)
             self._check_doubtful(plan)
 
-    def _type(self, line: Line) -> None:
+    def type_line(self, line: Line, intent: Intent) -> str:
+        """Type one of the user's lines, and give the device's remark. Any no is `Refused`."""
+        try:
+            return self._ask(line, intent)
+        except Rejected as exc:
+            raise line.refused(f"was rejected: {exc.reply}") from None
+
+    def _ask(self, line: Line, intent: Intent) -> str:
+        console = self.console
+        try:
+            with console.answering((*intent.answers, *console.routine_answers)):
+                return console.type(line)
+        except Asked as exc:
+            raise line.refused(exc.told) from None
+
+    def _type(self, line: Line, intent: Intent) -> None:
         if self.link.stopping is not None:
             raise line.refused("and those after it were not sent")
         self._typed[-1].append(line)
         try:
             with silence_limit(self.link, self.armed):
-                remark = self.console.type(line)
+                remark = self._ask(line, intent)
         except Rejected as exc:
             if not self._shows(line, exc.reply):
                 self._typed[-1].pop()
@@ -167,7 +281,7 @@ class Cli(Backend):
     def _shows(self, line: Line, reply: str) -> bool:
         """Whether the config has the line just typed, whose reply only reads like a complaint."""
         prefix = self.platform.terminal.exec_prefix
-        if prefix is None or refusal(line.text, reply, self.platform):
+        if prefix is None or rejection(line.text, reply, self.platform):
             return False
         command = prefix + self.platform.config.running
         try:
@@ -223,9 +337,9 @@ class Cli(Backend):
         if self.commits and keep:
             try:
                 if command := self.platform.changes.commit:
-                    console.run(command)
+                    console.demand(command)
                 else:
-                    console.session.commit()
+                    self._judge("commit", console.session.commit())
             except (ValueError, Rejected) as exc:
                 self._end(keep=False)
                 raise Refused(f"the commit failed: {' '.join(str(exc).split())}") from None
@@ -235,6 +349,11 @@ class Cli(Backend):
 
     def send_back(self, lines: list[Line]) -> None:
         self.console.enter()
+        self.type_back(lines)
+        with contextlib.suppress(Refused):
+            self._end(keep=True)
+
+    def type_back(self, lines: list[Line]) -> None:
         rejected = None
         for line in lines:
             if rejected is not None and line.indent > rejected.indent:
@@ -244,20 +363,27 @@ class Cli(Backend):
                 self.console.type(line)
             except (Rejected, Refused):  # reading the config back shows what this leaves
                 rejected = line
-        with contextlib.suppress(Refused):
-            self._end(keep=True)
 
     def discard(self) -> None:
         """Nothing is sent before the commit."""
 
     def save(self) -> None:
-        if self.platform.changes.save:
-            reply = self.console.run(self.platform.changes.save)
-            if re.search(r"error|failed|aborted", reply, re.IGNORECASE):
-                raise Rejected(self.platform.changes.save, " ".join(reply.split()))
+        changes = self.platform.changes
+        if changes.saves_itself:
+            return
+        if changes.save:
+            self.console.demand(changes.save, changes.saved)
             return
         try:
-            self.console.session.save_config()
+            self._judge("save", self.console.session.save_config())
         except NotImplementedError:
             if not self.commits:
                 self.remarks.append("netmiko cannot save the config on this platform.")
+
+    def _judge(self, what: str, reply: object) -> None:
+        """netmiko gives the reply to a commit or a save, and on most platforms does not read it."""
+        text = str(reply or "")
+        if cause := rejection(what, text, self.platform):
+            raise Rejected(what, cause)
+        if reads_as_failure(text):
+            raise Rejected(what, " ".join(text.split())[-2000:])

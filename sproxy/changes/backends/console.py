@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
+import time
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from sproxy.configtree.parser import Line
 from sproxy.configtree.text import EXIT
+from sproxy.connections.terminal.questions import Answers, Asked
 from sproxy.core.errors import Refused, Rejected
 from sproxy.platforms.definition import Platform, compiled
-from sproxy.platforms.verdict import refusal
+from sproxy.platforms.verdict import refusal, rejection
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
@@ -35,6 +39,11 @@ _REMARK = re.compile(
 _ABSENT = re.compile(
     r"not (?:found|exist|configured)|n't (?:find|exist)|(?:not|to) find|no such", re.IGNORECASE
 )
+#: In the reply to a commit or a save. A count of none, or a word in a path, is no failure.
+_FAILURE = re.compile(
+    r"(?<![\w/-])(?<!\b0 )(?<!no )(?<!without )(?:errors?|fail(?:ed|ure|s)?|aborted)(?![\w/-])",
+    re.IGNORECASE,
+)
 _DELIMITERS = "^~@%&*|`=+"
 
 
@@ -51,6 +60,30 @@ class Console:
         #: The mode in which the last line at each indentation was typed.
         self._modes: dict[int, str | None] = {}
         self._last = 0
+        #: What entered config mode, and the pattern that the prompt fits there.
+        self._entry, self._config_prompt = "", platform.terminal.config_prompt
+        changes = platform.changes
+        #: The answers to questions that a user's line causes, and to those of our own commands.
+        self.routine_answers: Answers = tuple(changes.routine_questions.items())
+        self.own_answers: Answers = (*changes.questions.items(), *self.routine_answers)
+        self._answers = self.own_answers
+
+    @contextlib.contextmanager
+    def previewing(self) -> Iterator[None]:
+        """Let commands through in a dry run. They must do no more than edit a private candidate."""
+        before, self.session.previewing = self.session.previewing, True
+        try:
+            yield
+        finally:
+            self.session.previewing = before
+
+    @contextlib.contextmanager
+    def answering(self, answers: Answers) -> Iterator[None]:
+        before, self._answers = self._answers, answers
+        try:
+            yield
+        finally:
+            self._answers = before
 
     def say(self, command: str) -> str:
         """Send a command that may change the prompt, and give the reply."""
@@ -63,21 +96,39 @@ class Console:
         session = self.session
         if session._at_prompt() is not None:
             send = session.send_config_line if is_config else session.send_command
-            reply = str(send(command))
-            self._prompt = session.shell.prompt
+            try:
+                with session.answering(self._answers):
+                    reply = str(send(command))
+            finally:
+                self._prompt = session.shell.prompt
+            if is_config and session.shell.answered:  # what came before it was a warning
+                reply = reply.rpartition(session.shell.answered)[2]
         else:
             text = session.send_command(command, expect_string=_PROMPT, strip_prompt=False)
             reply, _, prompt = str(text).rstrip().rpartition("\n")
             self._prompt = prompt.strip()
             session._rebase(self._prompt)
         self._link.exchanges.clear()
-        return reply
+        rows, is_noise = reply.split("\n"), compiled(self._platform.terminal.above_prompt).fullmatch
+        count = len(rows)
+        while rows and (is_noise(rows[-1].strip()) or (len(rows) < count and not rows[-1].strip())):
+            rows.pop()
+        return "\n".join(rows)
 
     def run(self, command: str) -> str:
         reply = self.say(command)
         if (cause := refusal(command, reply, self._platform)) is not None:
             raise Rejected(command, cause)
         return reply
+
+    def demand(self, command: str, good: str = "", answers: Answers = ()) -> None:
+        """Run a commit, a save or the like. `good` is a pattern that the reply must hold."""
+        with self.answering((*answers, *self.own_answers)):
+            reply = self.say(command)
+        if cause := rejection(command, reply, self._platform):
+            raise Rejected(command, cause)
+        if not compiled(good).search(reply) if good else reads_as_failure(reply):
+            raise Rejected(command, " ".join(reply.split())[-2000:] or "it gave no reply")
 
     @property
     def _mode(self) -> str | None:
@@ -86,13 +137,20 @@ class Console:
         return found[1] if found and found.groups() else None
 
     @property
-    def _in_config_mode(self) -> bool:
+    def in_config_mode(self) -> bool:
         return compiled(self._platform.terminal.config_prompt).search(self._prompt) is not None
 
-    def enter(self, command: str = "") -> None:
+    @property
+    def is_entered(self) -> bool:
+        """Whether this console has entered config mode, and is still there."""
+        return bool(self._entry) and self.in_config_mode
+
+    def enter(self, command: str = "", prompt: str = "") -> None:
+        """`prompt` is a pattern that the prompt must then fit, in place of the usual one."""
+        self._entry, self._config_prompt = command, prompt or self._platform.terminal.config_prompt
         if command := command or self._platform.changes.enter:
             reply = self.say(command)
-            if not self._in_config_mode:
+            if not compiled(self._config_prompt).search(self._prompt):
                 raise Refused(f"the device refused {command!r}: {' '.join(reply.split())}")
         else:
             self.session.config_mode()
@@ -102,11 +160,15 @@ class Console:
     def leave(self) -> None:
         if not self._platform.changes.leave:
             self.session.exit_config_mode()
-        elif self._in_config_mode:
+        elif self.in_config_mode:
             self.say(self._platform.changes.leave)
 
-    def to_top(self) -> None:
-        self._climb(self._top)
+    def to_top(self, quietly: bool = False) -> None:
+        """With `quietly`, a section that is rejected as it is left is no error."""
+        with contextlib.suppress(*([Refused] if quietly else [])):
+            self._climb(self._top)
+        if self._platform.changes.top:
+            self._say_config(self._platform.changes.top)
         self._modes = {}
 
     def _climb(self, mode: str | None) -> None:
@@ -134,18 +196,28 @@ class Console:
         self._last = line.number
         if line.is_banner:
             reply = self._banner(text, line.body or "")
+        elif line.body is not None and compiled(self._platform.config.promptless).match(text):
+            reply = self._unprompted(text, text, line.body)
         elif line.body is not None:
             rows = [text, *line.body.replace("\t", " ").split("\n")]
             reply = "\n".join(self._judged(row, self._say_config(row)) for row in rows)
-        elif text.startswith("no username ") and self.session.shell is not None:
-            reply = self._finish(f"{text}\n")  # the empty line answers IOS's [confirm]
-            reply = reply.replace(self._prompt, "").rpartition("[confirm]")[2]
         else:
-            reply = self._say_config(text)
+            try:
+                reply = self._say_config(text)
+            except Asked:
+                self._return(line)
+                raise
         self.transcript += reply.splitlines()
-        if self._left(line):
-            self.enter()
+        self._return(line)
         return self._judged(text, reply)
+
+    def _return(self, line: Line) -> None:
+        """Go back to config mode, if the line has left it."""
+        if self._platform.changes.candidate is not None and self._entry:
+            if not compiled(self._config_prompt).search(self._prompt):
+                raise line.refused("left the candidate")
+        elif self._left(line):
+            self.enter()
 
     def _left(self, line: Line) -> bool:
         if self._top is not None:
@@ -158,12 +230,11 @@ class Console:
         if text.startswith(self._platform.meaning.negation) and _ABSENT.search(reply):
             return ""
         complaints = [row for row in said if _COMPLAINT.match(row) and not _REMARK.match(row)]
-        if cause := refusal(text, reply, self._platform) or " ".join(complaints):
+        if cause := rejection(text, reply, self._platform) or " ".join(complaints[:8]):
             raise Rejected(text, cause)
         return " ".join(said)
 
     def _banner(self, command: str, body: str) -> str:
-        """The text is typed only once the device asks for it: otherwise it would be commands."""
         if self._platform.config.banners == "eof":
             first, rest = command, f"{body}\nEOF"
         else:
@@ -171,6 +242,10 @@ class Console:
             first, newline, rest = f"{command} {mark}{body}{mark}".partition("\n")
             if not newline:
                 return self.say(first)
+        return self._unprompted(command, first, rest)
+
+    def _unprompted(self, command: str, first: str, rest: str) -> str:
+        """The rest is typed only once the device asks for it: otherwise it would be commands."""
         self._link.phase = f"typing {command!r}"
         self.session.write_channel(first + self.session.RETURN)
         asked = r"(?i:enter text|end with).*\n"
@@ -178,7 +253,7 @@ class Console:
             rf"(?:{asked}|\n(?:> ?|.*\) ?# ?)$)", read_timeout=self._link.timeout
         )
         if not re.search(rf"{asked}|\n> ?$", heard):
-            return "\n".join(heard.splitlines()[1:-1]) or "% it did not ask for the banner's text"
+            return "\n".join(heard.splitlines()[1:-1]) or "% it did not ask for the text"
         self._finish(rest)
         return ""
 
@@ -192,6 +267,17 @@ class Console:
         reply = str(session.shell.send(text))
         self._prompt = session.shell.prompt
         return reply
+
+
+def filled(command: str, seconds: int = 0, **values: object) -> str:
+    """A definition's command with its blanks filled in. Other braces are the device's."""
+    clock = time.strftime("%H:%M:%S", time.gmtime(seconds))
+    values = {"seconds": seconds, "minutes": seconds // 60, "clock": clock, **values}
+    return re.sub(r"\{(\w+)\}", lambda blank: str(values.get(blank[1], blank[0])), command)
+
+
+def reads_as_failure(reply: str) -> bool:
+    return _FAILURE.search(reply) is not None
 
 
 def is_known_remark(reply: str) -> bool:

@@ -6,15 +6,12 @@ the process that started a timer can confirm it. These commands have neither fau
 
 from __future__ import annotations
 
-import os
 import re
-import secrets
-import socket
 import time
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
+from sproxy.changes.backends import sessions
 from sproxy.changes.backends.base import Backend, silence_limit
 from sproxy.changes.backends.candidate import refusing
 from sproxy.changes.options import Intent
@@ -26,10 +23,6 @@ from sproxy.configtree.text import EXIT, checked
 from sproxy.configtree.tree import Tree
 from sproxy.connections.drivers import api_patches
 from sproxy.core.errors import Refused
-
-_OUR_SESSION = re.compile(r"sproxy_(?P<owner>[0-9a-f]{8})_(?P<time>\d{10})_[0-9a-f]{6}")
-#: Seconds after which a session that sproxy opened from elsewhere counts as abandoned.
-_ABANDONED = 3600
 
 
 class Eos(Backend):
@@ -56,7 +49,7 @@ class Eos(Backend):
         if not self.driver.lock_disable:
             with refusing("a new session, as another is open"):
                 api_patches.take_lock(self.driver)
-        self._session, diffs = self._new_name(), []
+        self._session, diffs = sessions.new_name(), []
         for at, lines in enumerate(pieces):
             self._fill(lines, clean=intent.replace and not at)
             rows = self._run(f"show session-config named {self._session} diffs").splitlines()
@@ -72,21 +65,10 @@ class Eos(Backend):
     def startup(self) -> Tree | None:
         return self._startup_if_readable()
 
-    def _owner(self) -> str:
-        """Whose lock covers a session: this user's, on this machine."""
-        identity = f"{socket.gethostname()} {os.geteuid()} {os.path.expanduser('~')}"
-        return f"{zlib.crc32(os.fsencode(identity)):08x}"
-
-    def _new_name(self) -> str:
-        return f"sproxy_{self._owner()}_{int(time.time())}_{secrets.token_hex(3)}"
-
     def clear_leftovers(self) -> None:
         """A session outlives the run that opened it, and would block every later change."""
         for name in self._open_sessions():
-            found = _OUR_SESSION.fullmatch(name)
-            if found is None:
-                continue
-            if found["owner"] == self._owner() or time.time() - int(found["time"]) > _ABANDONED:
+            if sessions.is_leftover(name):
                 self.link.previews.add(name)
                 self._run(f"configure session {name} abort")
 
@@ -124,7 +106,7 @@ class Eos(Backend):
             self._session = ""
 
     def send_back(self, lines: list[Line]) -> None:
-        self._session = self._new_name()
+        self._session = sessions.new_name()
         try:
             self._fill(lines)
             self._commit()

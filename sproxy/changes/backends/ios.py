@@ -38,12 +38,12 @@ class Ios(Cli):
         return "Timer value" in self.console.run("show archive config rollback timer")
 
     def confirm(self) -> None:
-        self._settle("configure confirm")
+        self._end_timer("configure confirm")
 
     def cancel(self) -> None:
-        self._settle("configure revert now")
+        self._end_timer("configure revert now")
 
-    def _settle(self, command: str) -> None:
+    def _end_timer(self, command: str) -> None:
         reply = self.console.run(command)
         if "No Rollback Confirmed Change" in reply or self.pending():
             raise Refused(f"the device refused {command!r}: {' '.join(reply.split())}")

@@ -56,6 +56,8 @@ def schedule(ctx: DeviceContext, texts: Sequence[str], options: ChangeOptions) -
     try:
         if not options.commit or (engine.staged(ctx) and not options.replace):
             raise Refused(f"{name} cannot be combined with commit=False")
+        if options.answers:
+            raise Refused(f"{name} cannot be combined with answers, as replies are not stored")
         if sanitized(whole) != whole or ctx.secrets.found_in(whole):
             raise Refused(
                 f"{name} is refused, as the change holds a password, key or community, which "

@@ -29,6 +29,7 @@ from sproxy.connections.drivers.textfsm import structure
 from sproxy.connections.terminal import login
 from sproxy.connections.terminal.prober import MixedReply
 from sproxy.connections.terminal.prompts import cleaned, promptlike
+from sproxy.connections.terminal.questions import Answers
 from sproxy.connections.terminal.shell import NoPrompt, Shell, one_line
 from sproxy.core.errors import AuthFailed, DeviceError, Refused, Rejected, suggest
 from sproxy.platforms.verdict import refusal
@@ -81,6 +82,9 @@ class Carried(BaseConnection):
     _puzzled: Shell | None = None
     _pending: Callable[[], Stream] | None = None
     _typed = ""
+    _answers: Answers = ()
+    #: Whether a change's backend is filling a private candidate, which a dry run allows.
+    previewing = False
     #: During the login: how many more times the password may be typed.
     _passwords: int | None = None
 
@@ -147,7 +151,7 @@ class Carried(BaseConnection):
         for line in (*lines, rest):
             if self.preparing:
                 readonly.check_preparation(line)
-            elif not self.secret or line != self.secret:
+            elif not self.previewing and (not self.secret or line != self.secret):
                 readonly.check_command(line, self.link.platform)
         self._typed = rest
 
@@ -223,6 +227,15 @@ class Carried(BaseConnection):
         finally:
             self.preparing = before
 
+    @contextlib.contextmanager
+    def answering(self, answers: Answers) -> Iterator[None]:
+        """Meanwhile, questions that fit these patterns are answered, and not declined."""
+        before, self._answers = self._answers, answers
+        try:
+            yield
+        finally:
+            self._answers = before
+
     def is_alive(self) -> bool:
         return super().is_alive() if self.stock else self._stream.open
 
@@ -263,7 +276,8 @@ class Carried(BaseConnection):
         shell = self._at_prompt()
         assert shell is not None
         with self._sending(line):
-            reply = shell.run(line, usually_silent=True)
+            escape = self.link.platform.terminal.escape
+            reply = shell.run(line, answers=self._answers, escape=escape, usually_silent=True)
         self._rebase(shell.prompt)
         return reply
 
@@ -292,7 +306,9 @@ class Carried(BaseConnection):
         self, shell: Shell, command: str, options: Mapping[str, Any], asking: bool = False
     ) -> str:
         with self._sending(command), self.link.within(options.get("read_timeout")):
-            reply = shell.run(command, asking=asking, repeatable=self._only_shows)
+            reply = shell.run(
+                command, asking=asking, answers=self._answers, repeatable=self._only_shows
+            )
         self._rebase(shell.prompt)
         if not options.get("strip_command", True):
             reply = f"{command}\n{reply}"

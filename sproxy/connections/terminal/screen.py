@@ -12,7 +12,8 @@ _LEFT = re.compile(r"\x1b\[(\d{0,4})D")
 _NEXT_LINE = re.compile(r"\x1b(?:E|\[1L)")
 _PAGER = re.compile(
     r" *(?:<?-{2,4} ?\(?more(?: \d+%)?\)? ?-{2,4}>?(?:,? [^\n]{0,70}quit[^\n]{0,20})?"
-    r"|Press any key to continue \(Q to quit\)) ?",
+    r"|Press any key to continue \(Q to quit\)|lines \d+-\d+(?:/\d+)?(?: \d+%| \(END\))?"
+    r"|-- \[Q quit\|[^\]\n]{0,40}\]) ?",
     re.IGNORECASE,
 )
 #: A prompt or a pager fits well within this many characters.

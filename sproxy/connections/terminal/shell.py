@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable, Sequence
 from itertools import dropwhile
 
-from sproxy.connections.terminal.prober import DOUBT, PATIENCE, PAUSE, MixedReply, Prober, Terminal
+from sproxy.connections.terminal.answering import Answerer
+from sproxy.connections.terminal.prober import DOUBT, PATIENCE, PAUSE, MixedReply, Terminal
 from sproxy.connections.terminal.prompts import (
     MARK,
     PASSWORD,
@@ -23,6 +24,7 @@ from sproxy.connections.terminal.prompts import (
     torn,
     trimmed,
 )
+from sproxy.connections.terminal.questions import Answers, Asked, Dialogue
 from sproxy.connections.terminal.reading import Doubt, Echo, Reading
 from sproxy.connections.terminal.screen import Screen
 from sproxy.core.errors import AuthFailed, DeviceError
@@ -45,7 +47,7 @@ def one_line(command: str) -> str:
     return command
 
 
-class Shell(Prober):
+class Shell(Answerer):
     """One interactive session."""
 
     def __init__(self, terminal: Terminal, newline: str = "\n") -> None:
@@ -53,6 +55,8 @@ class Shell(Prober):
         self.lock = threading.RLock()
         #: Commands that were typed without a wait for their echo.
         self.typed: Sequence[str] = ()
+        #: The last question that the last command asked and had answered, or "".
+        self.answered = ""
         self._knows_tables = False
         #: Whether the device shows its prompt and a command again before it runs the command.
         self._repaints = False
@@ -108,7 +112,7 @@ class Shell(Prober):
         with self.lock:
             reading = Reading(screen or Screen())
             self._probe(reading)
-            self._finish(reading, patience=patience)
+            self._finish(reading, Dialogue("", only_shows=True), patience=patience)
             return self.prompt
 
     def run(
@@ -117,19 +121,23 @@ class Shell(Prober):
         *,
         secret: str | None = None,
         asking: bool = False,
+        answers: Answers = (),
+        escape: str = "",
         repeatable: Callable[[str], bool] = lambda command: False,
         usually_silent: bool = False,
     ) -> str:
         """Send one command and return its reply. `secret` answers one password question.
 
-        With `asking`, a question ends the reply, and is left for the caller to answer. A
-        `repeatable` command is sent again if its reply may be wrong. For one that is
+        A question that none of the `answers` fits is declined, and raises `Asked`. With `asking`,
+        it ends the reply instead, and is left for the caller. `escape` is typed before each `?`.
+        A `repeatable` command is sent again if its reply may be wrong. For one that is
         `usually_silent`, such as a config line, a prompt right after the echo needs no probe.
         """
         earlier: list[str] = []
         for tries_left in (2, 1, 0):
             try:
-                raw = self._exchange(one_line(command), secret, asking, usually_silent)
+                dialogue = Dialogue(one_line(command), answers, secret, asking, repeatable(command))
+                raw = self._exchange(dialogue, usually_silent, escape)
             except MixedReply:
                 if tries_left and repeatable(command):
                     continue
@@ -148,40 +156,43 @@ class Shell(Prober):
 
     def send(self, text: str) -> str:
         """Like `run`, for a command that the device reads over several lines, such as a banner."""
-        return cleaned(text, self._exchange(text))
+        return cleaned(text, self._exchange(Dialogue(text, only_shows=True)))
 
-    def _exchange(
-        self, text: str, secret: str | None = None, asking: bool = False, silent: bool = False
-    ) -> str:
+    def _exchange(self, dialogue: Dialogue, silent: bool = False, escape: str = "") -> str:
+        text = dialogue.command
         with self.lock:
             if not self.settled:
                 self.sync()
             self.settled, self._doubt = False, Doubt.NONE
-            self._terminal.write(text.replace("\n", self.newline) + self.newline)
+            keys = text.replace("\n", self.newline).replace("?", f"{escape}?")
+            self._terminal.write(keys + self.newline)
             echo = Echo(text.partition("\n")[0], self.prompt)
+            reading = Reading(Screen(), echo)
             table = self._knows_tables and bool(_TABLE.match(text))
-            lines = self._finish(
-                Reading(Screen(), echo), table=table, silent=silent, secret=secret, asking=asking
-            )
+            lines = self._finish(reading, dialogue, table=table, silent=silent)
             self._repaints |= echo.is_repeated
+            if dialogue.declined:
+                raise Asked(text, dialogue.declined)
+            self.answered = ""
+            for at, question in dialogue.answered.items():  # the echo of a reply may be a secret
+                if 0 <= at - reading.start < len(lines):
+                    lines[at - reading.start] = self.answered = question.rstrip()
             return "\n".join(lines)
 
     def _finish(
         self,
         reading: Reading,
+        dialogue: Dialogue,
         *,
         table: bool = False,
         silent: bool = False,
-        secret: str | None = None,
-        asking: bool = False,
         patience: float | None = None,
     ) -> list[str]:
         """Read up to a confirmed prompt, and return the lines between the echo and it."""
         screen, echo = reading.screen, reading.echo
         began = time.monotonic()
-        secret_sent = False
-        # A question counts only on a line after this one, so that none is answered twice.
-        asked = -1 if echo else len(screen.lines)
+        if echo is None:
+            dialogue.last_line = len(screen.lines)
         while True:
             self._learn(reading)
             tail, last, start = screen.tail, last_text(screen), reading.start
@@ -206,18 +217,10 @@ class Shell(Prober):
                     if echo and not (start or echo.other):
                         raise DeviceError("the device dropped the command, without an echo of it")
                     return lines
-            if not early and (QUESTION.search(tail) or (asking and tail.rstrip().endswith("?"))):
-                if asked < len(screen.lines) and secret is not None and PASSWORD.search(tail):
-                    self._give(secret, again=secret_sent)
-                    secret_sent, asked = True, len(screen.lines)
-                elif asked < len(screen.lines) and reading.silence >= PATIENCE:
-                    if asking:
-                        return [*screen.lines[start:], tail]
-                    self._terminal.close()
-                    raise DeviceError(
-                        f"the device asks {tail.strip()!r}, and was given no answer; "
-                        "to answer it, use netmiko.send_command with expect_string"
-                    )
+            question = "" if early else self._possible_question(reading, dialogue)
+            if question and (QUESTION.search(question) or (echo and (start or not self.echoes))):
+                if self._converse(reading, dialogue, question):
+                    return [*screen.lines[start:], tail]
             elif echo and not (start or self._echoes_mark):
                 due = (
                     self._promptlike(last) and not reading.late and (echo.other or not self.echoes)
@@ -274,18 +277,6 @@ class Shell(Prober):
                 late = (line for line in lines[: echo.end or 5] if line.endswith(MARK))
                 if any(line.strip() in ("", self.prompt) for line in late):
                     self.echoes = self._echoes_mark = True
-
-    def _give(self, secret: str, again: bool) -> None:
-        if secret and not again:
-            self._terminal.write(secret + self.newline)
-            return
-        self._terminal.close()
-        raise AuthFailed(
-            "the device refused the enable secret; check `secret`"
-            if again
-            else "enable mode needs a secret; set `secret`, or stay in user mode with "
-            "`optional_args: {force_no_enable: true}`"
-        )
 
     def _unechoed(self, reading: Reading, last: str) -> list[str] | None:
         """The reply of a device that echoes nothing. It is complete once the device goes quiet."""

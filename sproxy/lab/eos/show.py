@@ -297,7 +297,13 @@ def _users(eos: Eos) -> Data:
 
 
 def _sessions(eos: Eos) -> Data:
-    data: Data = {"sessions": {name: {"state": it.state} for name, it in eos.sessions.items()}}
+    data = _Laid(sessions={name: {"state": it.state} for name, it in eos.sessions.items()})
+    rows = [
+        ("Name", "State"),
+        ("----", "-----"),
+        *((n, it.state) for n, it in eos.sessions.items()),
+    ]
+    data.text = lines(f"  {name:<36} {state}" for name, state in rows)
     if timer := eos.timer:
         data["commitTimerSessionName"] = eos.timed_session
         data["commitTimerExpireTime"] = timer.since - eos.device.lab.booted + timer.seconds

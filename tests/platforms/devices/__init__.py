@@ -1,0 +1,1 @@
+"""One scripted device for each platform. See `tests/platforms/kit.py`."""
