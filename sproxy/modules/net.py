@@ -173,7 +173,12 @@ def config(ctx: DeviceContext, source: str | None = None, sanitized: bool = Fals
     if source not in (None, "all", "running", "startup", "candidate"):
         raise DeviceError(f"source must be running, startup or candidate, not {source!r}")
     configs: dict[str, Any] = {}
-    is_typed = getters.lacks_driver(ctx.link)
+    is_typed = getters.lacks_driver(ctx.link) or (
+        ctx.settings.proxytype == "netmiko"
+        and (
+            not ctx.platform.cli_driver or ctx.settings.device_type.endswith(("_telnet", "_serial"))
+        )
+    )
 
     def read() -> str:
         options = given(retrieve=source, sanitized=sanitized or None)
