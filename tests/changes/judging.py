@@ -50,6 +50,10 @@ class Held:
                 found.update(members)
         return found
 
+    def without(self, lines):
+        lists = {name: [x for x in each if x not in lines] for name, each in self.lists.items()}
+        return Held(self.lines - lines, lists)
+
     def touched(self, other):
         return (self.lines ^ other.lines) | self.reordered(other)
 
@@ -97,7 +101,7 @@ class Tap:
 
     def arm(self, protected=frozenset(), fault="none", at=0):
         self._protected, self._fault, self._at = protected, fault, at
-        self.count, self.group = 0, None
+        self.count, self.group, self._spoilt = 0, None, None
         #: The protected lines that were missing after some exchange.
         self.lost = set()
 
@@ -115,6 +119,10 @@ class Tap:
 
     def _spoil(self, session, answer):
         fault, device = self._fault if self.count == self._at else "", session._device
+        if fault:
+            self._spoilt = session
+        elif self._spoilt not in (None, session):  # the next login finds the device well again
+            device._set_faults(device.faults.changed(slow=0))
         if fault.startswith("SIG"):
             os.killpg(self.group, signal.Signals[fault.split()[0]])
         if fault in ("SIGINT", "SIGTERM", "SIGHUP", "slow"):

@@ -37,12 +37,13 @@ class Site:
     def ctl(self, *words):
         return ctl.run(["-c", str(self.folder), "jobs", *words])
 
-    def killed_at(self, command, *words, device="r1", target=None):
+    def killed_at(self, command, *words, device="r1", target=None, number=signal.SIGKILL):
         """Run sproxy, and kill it when the device gets a command. Give the job's id."""
 
         def kill(line):
             if re.search(command, line):
-                os.killpg(process.pid, signal.SIGKILL)
+                self.lab[device].replies = {}
+                os.killpg(process.pid, number)
 
         self.lab[device].replies = kill
         sproxy = [sys.executable, "-m", "sproxy", "-c", self.folder, "--show-jid"]
@@ -53,7 +54,7 @@ class Site:
             start_new_session=True,
         )
         said = process.communicate()[1]
-        assert process.returncode == -signal.SIGKILL, said
+        assert process.returncode in (-number, 128 + number, 130), said
         self.lab[device].replies = {}
         self.lab[device].disconnect()
         return re.search(r"jid: (\d+)", said)[1]
@@ -95,6 +96,19 @@ def test_a_killed_change_blocks_others_and_goes_back_alone(site, capfd):
     r1.configure("no vlan 77\ninterface GigabitEthernet0/4\n no mtu 1477")
     assert r1.running_config == r1.startup_config == good
     assert here.done("r1", "vlan 40")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+def test_a_rollback_after_an_interrupted_change_spares_the_one_before(site, number):
+    here = site()
+    r1 = here.lab["r1"]
+    here.done("r1", ntp("ios", 1))
+    good = r1.running_config
+    r1.inject(slow=0.02)
+    text = "\n".join(f"vlan {n}" for n in range(30, 70))
+    jid = here.killed_at("vlan 31", "net.load_config", f"text={text}", number=number)
+    assert f"job {jid}, is already taken back" in here.client.run("r1", "net.rollback")["r1"].error
+    assert r1.running_config == r1.startup_config == good
 
 
 def test_an_accepted_change_stays_and_can_still_be_rolled_back(site):
