@@ -55,6 +55,9 @@ def undo(backend: Backend, plan: ChangePlan, committed: Config | None) -> Undone
         observed = backend.compare(base, backend.running())
         scope = Scope(base.sections, typed, platform)
         scope.note(observed)
+        # A checkpoint would take back other people's work too.
+        if not between(base.sections, scope.undone(backend.running().sections), platform):
+            backend.restore_checkpoint()
         reached = restore(backend, scope.undone).sections
         goal = scope.undone(reached)
         unseen = Diff(tuple(Operation(True, (), text) for text in backend.unseen))

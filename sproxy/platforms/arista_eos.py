@@ -88,4 +88,5 @@ PLATFORM = Platform(
     getters=Getters(
         routes=("show ip route vrf all",), routes_from_json=_routes, ntp_from_config=True
     ),
+    evidence=("recordings", "scripted"),
 )

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sproxy.platforms import ios_like
-from sproxy.platforms.definition import ConfigText, Getters, Names, Platform, Terminal
+from sproxy.platforms.definition import Changes, ConfigText, Getters, Names, Platform, Terminal
 
 PLATFORM = Platform(
     "cisco_asa",
@@ -13,8 +13,22 @@ PLATFORM = Platform(
         aliases=("asa",),
         version_line="Cisco Adaptive Security Appliance",
     ),
-    terminal=Terminal(has_section_filter=True),
-    config=ConfigText(last_line=": end", open_startup="Cryptochecksum:", hidden=ios_like.HIDDEN),
+    terminal=Terminal(
+        exec_prefix="",
+        has_section_filter=True,
+        escape="\x16",
+        rejections=r".*not allowed, it is being used",
+    ),
+    config=ConfigText(
+        # `show running-config` masks keys, but is all that a security context has.
+        "more system:running-config",
+        running_otherwise="show running-config",
+        mask="*****",
+        last_line=": end",
+        open_startup="Cryptochecksum:",
+        hidden=ios_like.HIDDEN,
+        commands=("changeto",),
+    ),
     meaning=replace(
         ios_like.MEANING,
         acl_lines=True,
@@ -30,5 +44,14 @@ PLATFORM = Platform(
         ordered_lines=rf"{ios_like.MEANING.ordered_lines}|banner\ \S+",
         defining_lines=r"(neighbor \S+(?= remote-as)|banner \S+)",
     ),
+    changes=Changes(
+        enter="configure terminal",
+        leave="end",
+        save="write memory",
+        saved=r"\[OK\]",
+        questions={r"Removing an enrolled trustpoint": "yes"},
+        needs_config=True,
+    ),
     getters=Getters(tables="sproxy.platforms.tables.cisco_asa"),
+    evidence=("recordings", "scripted"),
 )

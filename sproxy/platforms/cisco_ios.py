@@ -38,9 +38,13 @@ PLATFORM = Platform(
         has_section_filter=True,
         one_filter=True,
         escape="\x16",
+        rejections=r"Bad mask|%.*\boverlaps with |%? ?IP(?:v6)? routing not enabled",
     ),
     config=ConfigText(
         banners="delimited",
+        blocks={r"macro name \S+$": "@"},
+        promptless="macro name ",
+        not_commands=r"rollback (?:filter|retry) |format \w+(?: |$)",
         last_line="end",
         open_startup="frr version ",
         # Below level 15, IOS shows only what the account may configure. FRRouting has neither sign.
@@ -100,17 +104,18 @@ PLATFORM = Platform(
     ),
     changes=Changes(
         "sproxy.changes.backends.ios:Ios",
+        offers={"replace": "with SCP and `archive`", "timer": "with `archive`"},
         enter="configure terminal",
         leave="end",
         save="write memory",
         questions={
             r"Overwrite the previous NVRAM configuration": "y",
             r"Are you sure you want to do this\? \[yes/no\]": "yes",
-            r"Do you really want to remove .*\[yes/no\]": "yes",
             r"Changing configuration back to no aaa new-model": "y",
         },
         routine_questions={r"remove all username related configurations": "y"},
         needs_config=True,
     ),
     getters=Getters(routes=("show ip route vrf *", "show ip route"), ntp_from_config=True),
+    evidence=("recordings", "scripted"),
 )

@@ -47,7 +47,9 @@ PLATFORM = Platform(
             r"|extcommunity-set \S+) \S+$": "end-set",
         },
         last_line="end",
-        not_commands=r"delete \S*community ",
+        # In config mode, these run only after `do`.
+        not_commands=r"delete \S*community |(?:disable|format|request|reset|traceroute)(?: |$)",
+        commands=("load",),
         hidden=ios_like.HIDDEN,
     ),
     meaning=replace(
@@ -81,4 +83,5 @@ PLATFORM = Platform(
         needs_config=True,
     ),
     getters=Getters(routes=("show route",)),
+    evidence=("recordings", "scripted"),
 )

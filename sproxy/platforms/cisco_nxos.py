@@ -5,6 +5,7 @@ from dataclasses import replace
 from sproxy.platforms import ios_like
 from sproxy.platforms.definition import (
     Changes,
+    Checkpoint,
     ConfigText,
     Driver,
     Getters,
@@ -27,9 +28,18 @@ PLATFORM = Platform(
         ),
     ),
     terminal=Terminal(
-        setup=("terminal length 0", "terminal width 511"), exec_prefix="", has_section_filter=True
+        setup=("terminal length 0", "terminal width 511"),
+        exec_prefix="",
+        has_section_filter=True,
+        escape="\x16",
+        rejections=r"(?:% ?)?(?:Duplicate sequence number|Cannot apply|No corresponding)",
     ),
-    config=ConfigText(banners="delimited", chained=r"(?:^|\s);", hidden=ios_like.HIDDEN),
+    config=ConfigText(
+        banners="delimited",
+        chained=r"(?:^|\s);",
+        hidden=ios_like.HIDDEN,
+        commands=("checkpoint", "guestshell"),
+    ),
     meaning=replace(
         ios_like.MEANING,
         shows_numbers=True,
@@ -52,8 +62,18 @@ PLATFORM = Platform(
     changes=Changes(
         enter="configure terminal",
         leave="end",
+        no_timer="this platform has no timer for a merge, only for a replace from a file",
+        checkpoint=Checkpoint(
+            make="checkpoint {name}",
+            restore="rollback running-config checkpoint {name}",
+            restored="Rollback completed successfully",
+            remove="no checkpoint {name}",
+            show="show checkpoint summary",
+        ),
         save="copy running-config startup-config",
+        saved="Copy complete",
         needs_config=True,
     ),
     getters=Getters(routes=("show ip route vrf all", "show ip route"), ntp_from_config=True),
+    evidence=("recordings", "scripted"),
 )

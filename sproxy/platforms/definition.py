@@ -130,6 +130,10 @@ class ConfigText:
     chained: str = ""
     #: A pattern for lines that the config may not show. Its group names their kind.
     hidden: str = ""
+    #: What reads the config on a device that rejects `running`.
+    running_otherwise: str = ""
+    #: What some commands show in place of a secret.
+    mask: str = ""
     #: Other commands that read the config, and that a dry run may therefore send.
     reads: tuple[str, ...] = ()
     #: The first words of commands that run even in config mode, beyond those of every platform.
@@ -335,6 +339,8 @@ class Checkpoint:
     restore: str
     restored: str
     remove: str
+    #: What lists their names.
+    show: str
 
 
 @dataclass(frozen=True)
@@ -344,6 +350,8 @@ class Changes:
     #: The class that makes changes at the command line, as `module:name`. With "", it is `Cli`,
     #: or `CliCandidate` on a platform with a `candidate`.
     backend: str = ""
+    #: For the manual: on what terms that class offers a "replace" and a "timer".
+    offers: Mapping[str, str] = field(default_factory=dict, kw_only=True)
     #: Beside a `candidate`, these two are for releases that have none.
     enter: str = ""
     leave: str = ""
@@ -402,6 +410,9 @@ class Platform:
     meaning: Meaning = field(default_factory=Meaning)
     changes: Changes = field(default_factory=Changes)
     getters: Getters = Getters()
+    #: What its config and changes are tested on: the vendor's own software, the recorded output of
+    #: real devices, or a device that is scripted from the vendor's and other tools' sources.
+    evidence: tuple[Literal["real software", "recordings", "scripted"], ...] = ()
 
     def driver(self, name: str) -> Driver:
         return next((each for each in self.drivers if each.name == name), None) or Driver(name)

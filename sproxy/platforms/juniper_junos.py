@@ -80,4 +80,5 @@ PLATFORM = Platform(
         questions={r"Delete everything under this level": "yes"},
         needs_config=True,
     ),
+    evidence=("recordings", "scripted"),
 )

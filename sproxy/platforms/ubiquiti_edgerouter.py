@@ -14,5 +14,6 @@ PLATFORM = replace(
         aliases=("edgeos",),
         version_line="HW model: +EdgeRouter",
     ),
+    evidence=(),
     getters=Getters(tables="sproxy.platforms.tables.ubiquiti_edgerouter"),
 )

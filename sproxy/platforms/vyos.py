@@ -53,4 +53,5 @@ PLATFORM = Platform(
         needs_config=True,
     ),
     getters=Getters(tables="sproxy.platforms.tables.vyos"),
+    evidence=("recordings", "scripted"),
 )

@@ -123,6 +123,7 @@ class Asa(Typed):
         return f": Saved\nCryptochecksum:{next(self.box.clock)}"
 
     def command(self, line):
+        line = line.replace("more system:", "show ")
         return "Current privilege level : 15" if line == "show curpriv" else super().command(line)
 
     def edit(self, config, line):

@@ -176,6 +176,10 @@ class Backend(ABC):
         """Return to the config before our last `commits`, if the device has kept it."""
         return False
 
+    def restore_checkpoint(self) -> None:
+        """Return to the whole config as it was before the first line, if the device has a copy."""
+        return
+
     def typed(self) -> list[list[Line]]:
         """The lines of each text that the device took one by one, or may have."""
         return []

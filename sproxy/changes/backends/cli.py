@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from sproxy.changes.backends import checkpoints, masks
 from sproxy.changes.backends.base import Backend, silence_limit
 from sproxy.changes.backends.console import (
     Console,
@@ -46,6 +47,7 @@ class Unreadable(Refused):
 class Cli(Backend):
     has_candidate = False
     _console: Console | None = None
+    _checkpoint = ""
 
     def __init__(self, ctx: DeviceContext) -> None:
         super().__init__(ctx)
@@ -86,7 +88,7 @@ class Cli(Backend):
         if not command:
             raise Refused(f"this device has no {source} config")
         try:
-            text = self.show(command)
+            text = self._show_config(command)
         except Rejected as exc:
             raise Unreadable(
                 f"cannot read the config, as {exc}; check the account's privilege and `secret`, "
@@ -95,6 +97,15 @@ class Cli(Backend):
         if len(text.strip().splitlines()) < 2:
             raise Unreadable(f"cannot read the config: {command!r} gave {text.strip()!r}")
         return text
+
+    def _show_config(self, command: str) -> str:
+        config = self.platform.config
+        try:
+            return self.show(command)
+        except Rejected:
+            if command != config.running or not config.running_otherwise:
+                raise
+        return self.show(config.running_otherwise)
 
     def plan(self, intent: Intent) -> ChangePlan:
         if intent.replace:
@@ -140,18 +151,36 @@ class Cli(Backend):
         return min(times)
 
     def startup(self) -> trees.Tree | None:
-        return self._startup_if_readable() if self.platform.config.startup else None
+        config = self.platform.config
+        tree = self._startup_if_readable() if config.startup else None
+        if tree is None or not config.mask:
+            return tree
+        return masks.filled_from(tree, self.running().sections, config.mask)
 
     def typed(self) -> list[list[Line]]:
         return self._typed
 
     def begin(self, intent: Intent) -> None:
         timer = self.platform.changes.timer
+        self._make_checkpoint()
         if intent.timer and timer and not timer.in_config_mode:
             self._start_timer(timer.start, intent.timer)
         self.console.enter()
         if intent.timer and timer and timer.in_config_mode:
             self._start_timer(timer.start, intent.timer)
+
+    def _make_checkpoint(self) -> None:
+        console, commands = self.console, self.platform.changes.checkpoint
+        if commands and (name := checkpoints.make(console, commands)):
+            self._checkpoint = name
+            self.link.on_close(lambda: checkpoints.remove(console, commands, name))
+
+    def restore_checkpoint(self) -> None:
+        commands = self.platform.changes.checkpoint
+        if commands and self._checkpoint:
+            self.forget("running")
+            with contextlib.suppress(Refused, Rejected):  # the computed way back is still open
+                checkpoints.restore(self.console, commands, self._checkpoint)
 
     def _start_timer(self, command: str, seconds: int) -> None:
         try:
@@ -319,12 +348,17 @@ class Cli(Backend):
         diff = super().observe(plan)
         if self.unseen:
             shown = set(map(self._kind, (*plan.base.sections, *self.running().sections)))
+            shown.discard("")
             self.unseen = [text for text in self.unseen if self._kind(text) not in shown]
-        if self.unseen:
+        if self.unseen and self._kind(self.unseen[0]):
             self.remarks.append(
                 f"The config does not show {self._kind(self.unseen[0])!r} lines: they may have "
                 "been there already, and net.rollback does not take them back."
             )
+        if mask := self.platform.config.mask:
+            typed = (line.text for lines in self._typed for line in lines)
+            masked = masks.behind_masks(typed, plan.base.text, mask)
+            self.unseen += [text for text in masked if text not in self.unseen]
         return diff + Diff(tuple(Operation(True, (), text) for text in self.unseen))
 
     def _kind(self, text: str) -> str:

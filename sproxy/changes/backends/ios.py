@@ -13,6 +13,7 @@ from sproxy.changes.options import Intent, check_minutes
 from sproxy.changes.plan import ChangePlan
 from sproxy.configtree import tree as trees
 from sproxy.configtree.diff import between
+from sproxy.configtree.parser import Line
 from sproxy.configtree.text import checked
 from sproxy.core.errors import DeviceError, Refused
 from sproxy.core.text import decode_wire
@@ -53,11 +54,7 @@ class Ios(Cli):
         if not intent.replace:
             return super().plan(intent)
         lines = [line for text in intent.texts for line in checked(text, self.platform)]
-        # In a file, only this character delimits a banner.
-        rows = (
-            " " * line.indent + line.text + ("" if line.body is None else f" \x03{line.body}\x03")
-            for line in lines
-        )
+        rows = map(_in_file, lines)
         self._replacement = "\n".join([*rows, "end", ""])
         base = self.running()
         running = base.sections
@@ -118,6 +115,16 @@ class Ios(Cli):
         digest = hashlib.md5(data, usedforsecurity=False).hexdigest()
         if digest not in self.console.say(f"verify /md5 {self._file}"):
             raise Refused(f"{self._file} did not arrive intact; check the free space with `dir`")
+
+
+def _in_file(line: Line) -> str:
+    """In a file, only Ctrl-C delimits a banner, and a certificate ends at a tab and `quit`."""
+    if line.text == "quit":
+        return "  \tquit"
+    start = " " * line.indent + line.text
+    if line.is_banner:
+        return f"{start} \x03{line.body}\x03"
+    return start if line.body is None else f"{start}\n{line.body}"
 
 
 async def _copy(login: Any, path: str, name: str, data: bytes) -> None:

@@ -1,4 +1,4 @@
-"""Names for config sessions that outlive their connection, so that leftovers are known as ours."""
+"""Names for sessions and checkpoints that outlive a connection, so that ours are known."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import socket
 import time
 import zlib
 
-_OURS = re.compile(r"sproxy_(?P<owner>[0-9a-f]{8})_(?P<time>\d{10})_[0-9a-f]{6}")
+_OURS = re.compile(r"sproxy_(?P<owner>[0-9a-f]{8})_(?P<time>\d{10})_[0-9a-f]{4,6}")
 #: Seconds after which a session that sproxy opened from elsewhere counts as abandoned.
 _ABANDONED = 3600
 
@@ -21,7 +21,8 @@ def _owner() -> str:
 
 
 def new_name() -> str:
-    return f"sproxy_{_owner()}_{int(time.time())}_{secrets.token_hex(3)}"
+    """Some platforms take no more than 32 characters."""
+    return f"sproxy_{_owner()}_{int(time.time())}_{secrets.token_hex(2)}"
 
 
 def is_leftover(name: str) -> bool:

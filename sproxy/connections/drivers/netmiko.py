@@ -29,7 +29,8 @@ from sproxy.connections.drivers.textfsm import structure
 from sproxy.connections.terminal import login
 from sproxy.connections.terminal.prober import MixedReply
 from sproxy.connections.terminal.prompts import cleaned, promptlike
-from sproxy.connections.terminal.questions import Answers
+from sproxy.connections.terminal.questions import Answers, is_open_question
+from sproxy.connections.terminal.screen import render
 from sproxy.connections.terminal.shell import NoPrompt, Shell, one_line
 from sproxy.core.errors import AuthFailed, DeviceError, Refused, Rejected, suggest
 from sproxy.platforms.verdict import refusal
@@ -43,6 +44,7 @@ _PARSING = (
     "raise_parsing_error",
 )
 _SHOW = re.compile(r" *(?:sh(?:ow?)?|disp(?:lay)?) ", re.I)
+_REPLY = re.compile(r"y|yes|n|no|", re.I)
 #: Seconds to wait for a prompt of a shape that we know, before leaving a platform to netmiko.
 _PATIENCE = 4.0
 #: Seconds of silence that must follow a reply that netmiko has read.
@@ -82,6 +84,8 @@ class Carried(BaseConnection):
     _puzzled: Shell | None = None
     _pending: Callable[[], Stream] | None = None
     _typed = ""
+    #: The unfinished line that netmiko has read since anything was typed.
+    _tail = ""
     _answers: Answers = ()
     #: Whether a change's backend is filling a private candidate, which a dry run allows.
     previewing = False
@@ -139,7 +143,7 @@ class Carried(BaseConnection):
         if self.link.dry_run:
             self._guard(out_data)
         if self.shell is not None and out_data != "\0":  # a keep-alive gets no answer
-            self.shell.settled = False
+            self.shell.settled, self.shell.open_question, self._tail = False, "", ""
             if self.preparing and len(line := out_data.strip()) > 5:
                 self.shell.typed = [line]
         # Not through netmiko's own method, which logs what is typed: enable secrets too.
@@ -162,6 +166,10 @@ class Carried(BaseConnection):
             self.link.record(text)
         elif self.shell is not None and any(line in text for line in self.shell.typed):
             self.shell.echoes = True
+        if self.shell is not None and text and not self.preparing:
+            self._tail = (self._tail + text).rpartition("\n")[2][-300:]
+            tail = render(self._tail).strip()
+            self.shell.open_question = tail if is_open_question(tail, self.shell.prompt) else ""
         return text
 
     def read_until_pattern(self, *args: Any, **kwargs: Any) -> str:
@@ -199,6 +207,8 @@ class Carried(BaseConnection):
 
     def check_config_mode(self, check_string: str = "", *args: Any, **kwargs: Any) -> bool:
         """netmiko would wait for seconds of silence, to see a prompt that the shell knows."""
+        if self.is_asked:
+            self._at_prompt()
         if check_string == ")#" and (shell := self._at_prompt()) is not None:
             return check_string in shell.prompt
         return super().check_config_mode(check_string, *args, **kwargs)
@@ -236,6 +246,11 @@ class Carried(BaseConnection):
         finally:
             self._answers = before
 
+    @property
+    def is_asked(self) -> bool:
+        """Whether a caller has left the device at a question, which Enter might answer."""
+        return self.shell is not None and bool(self.shell.open_question)
+
     def is_alive(self) -> bool:
         return super().is_alive() if self.stock else self._stream.open
 
@@ -249,6 +264,9 @@ class Carried(BaseConnection):
             return ""
         parsing = {key: kwargs.pop(key) for key in _PARSING if key in kwargs}
         command = one_line(command_string.rstrip("\r\n"))
+        if self.is_asked and (kwargs.get("expect_string") or _REPLY.fullmatch(command)):
+            kwargs["expect_string"] = kwargs.get("expect_string") or re.escape(self.base_prompt)
+            kwargs["cmd_verify"] = False
         whole = kwargs.get("expect_string") is None and kwargs.get("normalize", True)
         if whole and (shell := self._at_prompt()) is not None:
             return self._answer(command, self._run(shell, command, kwargs), parsing)
@@ -418,5 +436,7 @@ def connect(
 
 def _goodbye(connection: Carried) -> None:
     """Some platforms restore a setting, or answer a question, as they log out."""
+    if connection.is_asked:
+        return
     with connection.trusted():
         connection.disconnect()

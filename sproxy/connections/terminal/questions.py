@@ -106,6 +106,10 @@ def is_worded_as_question(text: str) -> bool:
     return bool(QUESTION.search(text) or _INVITES.search(text[-300:]))
 
 
+def is_open_question(text: str, prompt: str) -> bool:
+    return is_worded_as_question(text) and not may_be_prompt(text, prompt, "")
+
+
 def ends_open(text: str) -> bool:
     """Whether a line could be waiting for input. A row of dots or a percentage is progress."""
     return _ENDS_OPEN.search(text[-300:]) is not None

@@ -57,6 +57,8 @@ class Shell(Answerer):
         self.typed: Sequence[str] = ()
         #: The last question that the last command asked and had answered, or "".
         self.answered = ""
+        #: A question at which the device was left waiting, or "".
+        self.open_question = ""
         self._knows_tables = False
         #: Whether the device shows its prompt and a command again before it runs the command.
         self._repaints = False
@@ -110,9 +112,14 @@ class Shell(Answerer):
     def sync(self, patience: float | None = None, screen: Screen | None = None) -> str:
         """Get to a fresh prompt from wherever the session is, and return it."""
         with self.lock:
-            reading = Reading(screen or Screen())
-            self._probe(reading)
-            self._finish(reading, Dialogue("", only_shows=True), patience=patience)
+            reading, dialogue = Reading(screen or Screen()), Dialogue("", only_shows=True)
+            question, self.open_question = self.open_question, ""
+            if question:
+                reading.screen.feed(question)
+                self._decline(reading.screen, dialogue, question)
+            else:
+                self._probe(reading)
+            self._finish(reading, dialogue, patience=patience)
             return self.prompt
 
     def run(
@@ -218,8 +225,10 @@ class Shell(Answerer):
                         raise DeviceError("the device dropped the command, without an echo of it")
                     return lines
             question = "" if early else self._possible_question(reading, dialogue)
-            if question and (QUESTION.search(question) or (echo and (start or not self.echoes))):
+            in_dialogue = dialogue.declined or (echo and (start or not self.echoes))
+            if question and (in_dialogue or QUESTION.search(question)):
                 if self._converse(reading, dialogue, question):
+                    self.open_question = question
                     return [*screen.lines[start:], tail]
             elif echo and not (start or self._echoes_mark):
                 due = (

@@ -20,18 +20,31 @@ from sproxy.lab.tree import Key, Node
 _GLOBAL = """
 service routing protocols model / multi-agent|ribd
 logging host <word> / [<text>]
-logging buffered|console|trap|source-interface / <text>
+logging vrf <word> host <word> / [<text>]
+logging vrf <word> source-interface / <text>
+logging format timestamp|hostname / <text>
+logging buffered|console|monitor|trap|facility|source-interface / <text>
 hostname / <word>
 ip name-server <text>
 dns domain / <word>
 ntp authentication-key <1-65534> / <text>
+ntp trusted-key|local-interface|source / <text>
+ntp authenticate
 ntp server vrf <word> <word> / [prefer] [iburst] [version <1-4>] [key <1-65534>]
 ntp server <word> / [prefer] [iburst] [version <1-4>] [key <1-65534>]
 snmp-server chassis-id|contact|location / <text>
 snmp-server community <word> / [view <word>] [ro|rw] [<word>]
 snmp-server host <word> / <text>
 snmp-server enable traps [<text>]
+snmp-server group|user|view|vrf <text>
+snmp-server local-interface|source-interface / <text>
+tacacs-server|radius-server key|timeout / <text>
+tacacs-server|radius-server host <word> / [<text>]
+ip tacacs|radius source-interface / <text>
+aaa group server tacacs+|radius <word> > sg
 spanning-tree mode / mstp|rstp|rapid-pvst|none
+aaa authorization serial-console|config-commands
+aaa authorization|accounting commands <word> <word> / <text>
 aaa authentication|authorization|accounting <word> <word> / <text>
 username <word> ssh-key|sshkey / <text>
 username <word> / [privilege <0-15>] [role <word>] [secret <text>]
@@ -91,6 +104,7 @@ _MODES = MappingProxyType(
         "acl": "<1-4294967295> / permit|deny|remark <text>\npermit|deny|remark <text>\n"
         "resequence <1-4294967295> <1-4294967295>",
         "route-map": "description / <text>\nmatch|set <text>",
+        "sg": "server <word> / [vrf <word>]",
         "router-bgp": _BGP,
         "mgmt-api-http-cmds": "protocol http|https / [port <1-65535>]\nshutdown",
     }

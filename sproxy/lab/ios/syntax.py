@@ -25,8 +25,12 @@ vrf definition <word> > vrf
 logging buffered|console|monitor / [<text>]
 enable secret|password level <1-15> / <text>; enable secret|password / <text>
 aaa new-model
+aaa group server tacacs+|radius <word> > server-group
+aaa authorization console|config-commands
+aaa authorization|accounting commands <0-15> <word> / <text>
 aaa authentication|authorization|accounting <word> <word> / <text>
 aaa session-id / <word>
+login on-failure|on-success|block-for|delay / <text>
 clock timezone|summer-time / <text>
 ip routing|cef|classless|subnet-zero|source-route
 ip domain list <word>
@@ -69,7 +73,8 @@ no ip prefix-list <word>
 ip community-list|as-path <text>
 ip sla <1-2147483647> > ip-sla
 ip sla schedule <1-2147483647> / <text>
-logging trap|facility|origin-id / <word>
+logging trap|facility|history / <word>
+logging origin-id|rate-limit / <text>
 logging source-interface / <if>
 logging host <word> / [<text>]; logging <ip>
 logging on
@@ -80,12 +85,17 @@ route-map <word> permit|deny <0-65535> > route-map
 no route-map <word>
 snmp-server community <word> / [view <word>] [RO|RW] [<word>]
 snmp-server trap-source / <if>
+snmp-server source-interface traps|informs / <if>
+snmp-server engineID local / <word>
+snmp ifmib ifindex persist
 snmp-server location|contact|chassis-id / <text>
 snmp-server enable traps [<text>]
 snmp-server host <word> / <text>
 snmp-server group|user|view|ifindex <text>
 no snmp-server
+ip tacacs|radius source-interface / <if>
 tacacs-server|radius-server <text>
+tacacs|radius server <word> > server
 control-plane > cp
 banner motd|login|exec|incoming / <text>
 alias <word> <word> / <text>
@@ -96,7 +106,7 @@ ntp authenticate|logging|update-calendar
 ntp trusted-key <1-65535>
 ntp source / <if>
 ntp master / [<1-15>]
-ntp access-group <word> / <word>
+ntp access-group <word> / <word> [kod]
 ntp server|peer vrf <word> <word> / [key <1-65535>] [prefer] [source <if>] [version <1-4>]
 ntp server|peer <word> / [key <1-65535>] [prefer] [source <if>] [version <1-4>]
 """
@@ -190,6 +200,8 @@ session-timeout|length|width|stopbits / <0-35791>
 privilege level / <0-15>
 password / <text>
 logging synchronous
+authorization|accounting exec / <word>
+authorization|accounting commands <0-15> / <word>
 login / [local]
 login authentication / <word>
 transport input|output|preferred / <text>
@@ -202,6 +214,19 @@ threshold|timeout|frequency / <0-604800>
 history buckets-kept|lives-kept|filter / <word>
 """
 
+_SERVER = """
+address ipv4|ipv6 / <text>
+key / <text>
+timeout|port|retransmit / <1-65535>
+single-connection
+"""
+_SERVER_GROUP = """
+server name <word>
+server <ip>
+server-private <ip> / [<text>]
+ip vrf forwarding / <word>
+ip tacacs|radius source-interface / <if>
+"""
 _VRF = "description|rd / <text>\nroute-target <text>\naddress-family ipv4|ipv6 > vrf-af"
 _ACL = "remark <text>\n[<1-2147483647>] permit|deny {}\nno <1-2147483647>"
 _PROTOCOLS = "ip|tcp|udp|icmp|gre|esp|ospf|pim|<0-255>"
@@ -221,6 +246,8 @@ MODES = MappingProxyType(
         "archive": ("config-archive", "path|maximum|time-period / <word>\nwrite-memory"),
         "ip-sla": ("config-ip-sla", _IP_SLA),
         "route-map": ("config-route-map", "description / <text>\nmatch|set <text>"),
+        "server": ("config-server", _SERVER),
+        "server-group": ("config-sg", _SERVER_GROUP),
         "cp": ("config-cp", "service-policy input|output / <word>"),
         "std-nacl": ("config-std-nacl", _ACL.format("any|host|<ip> [<ip>] [log]")),
         "ext-nacl": ("config-ext-nacl", _ACL.format(f"{_PROTOCOLS} any|host|<ip> <text>")),

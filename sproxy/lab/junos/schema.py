@@ -14,6 +14,9 @@ from ipaddress import IPv4Address, IPv4Interface, IPv4Network, IPv6Interface
 _KEYS = """encrypted-password text; plain-text-password-value text;
     ssh-rsa [text]; ssh-dsa [text]; ssh-ecdsa [text]; ssh-ed25519 [text];"""
 _NTP = "key number; version number; prefer;"
+_SERVER = "port number; secret text; timeout number; source-address ip;"
+_LOGGED = """any text; authorization text; daemon text; kernel text; change-log text;
+    interactive-commands text;"""
 _PEER = """description text; local-address ip; import text...; authentication-key text;
     export text...; peer-as number; shutdown;"""
 _TERM = """from { protocol text...; prefix-list [text]; } then { local-preference number;
@@ -21,15 +24,26 @@ _TERM = """from { protocol text...; prefix-list [text]; } then { local-preferenc
 _SCHEMA = """
 version text;
 system {
-    host-name host; root-authentication { KEYS }
+    host-name host; authentication-order text...; root-authentication { KEYS }
+    radius-server [ip] { SERVER } tacplus-server [ip] { SERVER single-connection; }
+    accounting { events text...; destination {
+        radius { server [ip] { SERVER } } tacplus { server [ip] { SERVER single-connection; } }
+    } }
     login {
+        class [host] { idle-timeout number; permissions text...; }
         user [host] { full-name text; uid number; class text; authentication { KEYS } }
         message text; announcement text;
     }
     services { ssh { root-login text; } netconf { ssh; } }
     domain-name host; time-zone text; name-server [ip];
-    syslog { host [host] { any text; } file [text] { any text; } }
-    ntp { peer [host] { NTP } server [host] { NTP } source-address ip; }
+    syslog {
+        user [text] { LOGGED } host [host] { LOGGED port number; source-address ip; }
+        file [text] { LOGGED } source-address ip;
+    }
+    ntp {
+        boot-server host; authentication-key [number] { type text; value text; }
+        peer [host] { NTP } server [host] { NTP } trusted-key number...; source-address ip;
+    }
 }
 interfaces { ~interface [interface] {
     description text; disable; vlan-tagging; mtu number;
@@ -42,6 +56,10 @@ interfaces { ~interface [interface] {
 snmp {
     name text; description text; location text; contact text;
     community [text] { authorization access; clients [text]; client-list-name text; }
+    trap-options { source-address ip; }
+    trap-group [text] {
+        version text; categories { authentication; chassis; link; routing; } targets [ip];
+    }
 }
 policy-options {
     prefix-list [text] { ~prefix-list-item [prefix]; }
@@ -96,7 +114,8 @@ class Statement:
 @cache
 def root() -> Statement:
     text = _SCHEMA
-    for name, part in (("KEYS", _KEYS), ("NTP", _NTP), ("PEER", _PEER), ("TERM", _TERM)):
+    parts = {"KEYS": _KEYS, "NTP": _NTP, "PEER": _PEER, "TERM": _TERM}
+    for name, part in (parts | {"SERVER": _SERVER, "LOGGED": _LOGGED}).items():
         text = text.replace(name, part)
     stack = [Statement()]
     for name, value, end in re.findall(r"\s*([~\w-]*) *([][\w.]*) *([{};])", text):
