@@ -161,7 +161,13 @@ class DeviceContext(Context):
     @property
     def settings(self) -> Settings:
         settings: Settings = self._cached("settings", self.inventory.settings)
-        return settings
+        return self._link.access.applied(settings) if self._link else settings
+
+    @property
+    def accounts(self) -> frozenset[str]:
+        """The users that sproxy logs in as, now or as a fallback. A change must keep them all."""
+        names = {*self.inventory.profile(self).accounts(), self.settings.username}
+        return frozenset(name for name in names if name)
 
     @property
     def has_settings(self) -> bool:

@@ -146,8 +146,8 @@ def _options(word: str, rest: Iterator[str]) -> Iterator[tuple[str, Any]]:
 def _unknown(name: str) -> UsageError:
     from sproxy.output import OUTPUTTERS
 
-    if name in ("-u", "--user"):
-        return UsageError(f"there is no option {name}; set `username` in the roster or the config")
+    if name == "-u":
+        return UsageError("there is no option -u; did you mean '--user'?")
     long = "--" + name.strip().lstrip(_DASHES)
     if long[2:] in OUTPUTTERS and long not in OPTIONS:
         return UsageError(f"there is no option {name}; did you mean '--out {long[2:]}'?")

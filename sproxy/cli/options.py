@@ -192,6 +192,7 @@ GROUPS: tuple[tuple[str, tuple[Option, ...]], ...] = (
         O("--verify-on TARGET", "verify_on", "where it runs, if not on the targets"),
     )),
     ("Logging in", (
+        O("--user NAME", "settings.login_user", "log in as this user, whatever the roster says"),
         O("--ask-pass", "ask_pass", "ask for the default password"),
         O("--priv PATH", "proxy.key_file", "the default private key", convert=_path),
         O("--priv-passwd TEXT", "proxy.passphrase", "its passphrase, or an sdb:// reference"),

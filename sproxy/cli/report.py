@@ -10,6 +10,7 @@ from sproxy.cli.options import Request
 from sproxy.cli.progress import Progress
 from sproxy.cli.streams import Messages, Stream
 from sproxy.core.drift import changed
+from sproxy.core.errors import first_few
 from sproxy.core.results import Result, Status
 from sproxy.output import Outputter
 from sproxy.output.text import clean_line
@@ -28,6 +29,7 @@ class Report:
         self._names: dict[Status, list[str]] = {status: [] for status in Status}
         #: With --fail-on-change, the devices that were changed or have a change pending.
         self.changed: list[str] = []
+        self._fallbacks: dict[str, list[str]] = {}
 
     def show(self, results: Iterable[Result], devices: Sequence[str]) -> bool:
         """Print every result, even if the stream fails. Return whether all devices are ok."""
@@ -45,6 +47,8 @@ class Report:
                 finish.callback(bar.close)
             for done, result in enumerate(results, start=1):
                 self._names[result.status].append(result.device)
+                if result.fallback:
+                    self._fallbacks.setdefault(result.fallback, []).append(result.device)
                 if request.fail_on_change and changed(result.value, request.words[:2]):
                     self.changed.append(result.device)
                 if not (request.hide_timeout and result.status is Status.TIMEOUT):
@@ -91,6 +95,9 @@ class Report:
 
     def _conclude(self, total: int, seconds: float) -> None:
         request = self._request
+        for login, devices in sorted(self._fallbacks.items()):
+            where = f"{len(devices)} of {total}: {first_few(sorted(devices), _MAX_NAMES)}"
+            self._messages.say(clean_line(f"sproxy: fell back to {login} on {where}"))
         if self.changed:
             names = sorted(self.changed)
             listed = ", ".join(names[:_MAX_NAMES]) + ", ..." * (len(names) > _MAX_NAMES)

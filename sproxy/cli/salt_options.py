@@ -35,7 +35,7 @@ REFUSED = (
     *_refused("there is no range server; use -N or -C", "-R --range"),
     *_refused(
         "it signs in to a Salt master, and there is none; "
-        "set a device's username and password in the roster, or use --ask-pass",
+        "set a device's username and password in the roster, or use --user and --ask-pass",
         "-a --auth --eauth --external-auth NAME",
         "-T --make-token",
         "--username NAME",

@@ -69,6 +69,7 @@ class Config:
     host_key_policy: Literal["accept-new", "strict", "ignore"] = "accept-new"
     known_hosts: Path | None = None
     known_certificates: Path | None = None
+    login_user: str | None = None
     login_rate: float | None = None
     max_auth_failures: int = 3
     connect_retries: int = 0
@@ -117,6 +118,12 @@ class Config:
     def names_timeout(self) -> bool:
         """Whether `timeout` was set, and is not the default."""
         return "timeout" in self._written.values or "timeout" in self._given
+
+    @property
+    def given_login(self) -> dict[str, Any]:
+        """The password and the key that the caller gave, as with --ask-pass and --priv."""
+        given = self._given.get("proxy") or {}
+        return {key: given[key] for key in ("password", "key_file", "passphrase") if key in given}
 
     @property
     def has_environments(self) -> bool:

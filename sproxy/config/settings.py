@@ -29,6 +29,8 @@ class Settings:
     secret: str | None = field(default=None, repr=False)
     key_file: str | None = None
     passphrase: str | None = field(default=None, repr=False)
+    #: The logins to try, as they are written. The fields above hold the one that is in use.
+    credentials: tuple[Mapping[str, Any], ...] = field(default=(), repr=False)
     use_keys: bool | None = None
     allow_agent: bool | None = None
     ssh_config_file: str | None = None
@@ -44,6 +46,8 @@ class Settings:
     extra: dict[str, Any] = field(default_factory=dict, repr=False)
 
 
+#: The settings that make up one login.
+LOGIN_KEYS = ("username", "password", "secret", "key_file", "passphrase")
 #: Within one layer, the first spelling that is present wins.
 _ALIASES = {
     "host": ("host", "hostname", "fqdn", "ip"),
@@ -185,6 +189,8 @@ def build_settings(
         try:
             if key == "jump_host":
                 values[key] = _hops(written, f"{where}: jump_host", resolve, folder)
+            elif key == "credentials":
+                values[key] = tuple(written)
             elif key in kinds and key != "extra":
                 values[key] = convert(resolve(key, written), kinds[key])
             else:
@@ -195,7 +201,7 @@ def build_settings(
         values["driver"] = values["driver"].lower()  # as NAPALM reads it
     for key in ("key_file", "ssh_config_file"):
         if values.get(key):
-            values[key] = str((folder or Path()) / Path(values[key]).expanduser())
+            values[key] = located(values[key], folder)
     if not 0 < values.get("port", 22) < 65536:
         raise ConfigError(f"{where}: port must be between 1 and 65535")
     if values["proxytype"] != "dummy":
@@ -217,6 +223,27 @@ def build_settings(
     return Settings(**values, extra=extra)
 
 
+def located(path: str, folder: Path | None) -> str:
+    return str((folder or Path()) / Path(path).expanduser())
+
+
+def login_settings(
+    written: Mapping[str, Any], where: str, fetch: Callable[..., Any], folder: Path | None
+) -> dict[str, Any]:
+    """One of `credentials` as fields of `Settings`. `fetch` is `Secrets.resolve`."""
+    values: dict[str, Any] = dict.fromkeys(LOGIN_KEYS)
+    for key in LOGIN_KEYS:
+        if written[key] is not None:
+            found = fetch(written[key], secret=key not in ("username", "key_file"))
+            try:
+                values[key] = convert(found, str)
+            except ValueError as exc:
+                raise ConfigError(f"{where}: {key} {exc}") from None
+    if values["key_file"]:
+        values["key_file"] = located(values["key_file"], folder)
+    return values
+
+
 def _hops(written: Any, where: str, resolve: Resolver, folder: Path | None) -> tuple[Settings, ...]:
     if written is False or written in ("", "none"):  # switches off what a lower layer set
         return ()
@@ -227,6 +254,8 @@ def _hops(written: Any, where: str, resolve: Resolver, folder: Path | None) -> t
         layer = canonical(written, where)
         if not layer.get("host"):
             raise ValueError("needs a 'host'")
+        if "credentials" in layer:
+            raise ValueError("takes one login, and no list of credentials")
         hop = build_settings("", layer | {"proxytype": "ssh"}, where, resolve, folder)
         return (*hop.jump_host, replace(hop, jump_host=()))
     layers = []

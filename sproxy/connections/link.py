@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from sproxy.connections.access import Access, log_in
 from sproxy.connections.clock import Clock
 from sproxy.core.effect import Effect
 from sproxy.core.errors import AuthFailed, DeviceError, cannot_import
@@ -72,6 +73,7 @@ class Link(Clock):
         self.in_change = self.was_in_change = False
         #: Called as each change begins, before anything of it is sent.
         self.on_change: Callable[[], object] = lambda: None
+        self.access = Access()
         self._logins = 0
         self._others: list[Link] = []
         self._final = False
@@ -172,7 +174,7 @@ class Link(Clock):
         """A second link to the device, with logins of its own. It stops when this one does."""
         other = Link(self.loop, self.name, self.timeout, dry_run or self.dry_run)
         other.settings, other.platform = self.settings, self.platform
-        other._transcript, other.main = self._transcript, self
+        other._transcript, other.main, other.access = self._transcript, self, self.access
         self.on_cut(lambda: other.interrupt(self.error or DeviceError("the session was closed")))
         self._others.append(other)
         try:
@@ -212,7 +214,8 @@ class Link(Clock):
                 self.logging_in = True
                 self._logins += 1  # one kind of session is opened on top of another
                 try:
-                    self._sessions[kind] = make()
+                    has_choice = self._logins == 1 and len(self.settings.credentials) > 1
+                    self._sessions[kind] = log_in(self, make) if has_choice else make()
                 except DeviceError as exc:
                     self._failures[kind] = exc
                     raise
@@ -223,6 +226,28 @@ class Link(Clock):
                     self.note_reply()
             opened: T = self._sessions[kind]
             return opened
+
+    @property
+    def has_sessions(self) -> bool:
+        return bool(self._sessions)
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Give a function that drops every session, and forgets every failure, from now on."""
+        sessions, failures = dict(self._sessions), dict(self._failures)
+        farewells, cuts = len(self._farewells), list(self._cuts)
+
+        def take_back() -> None:
+            while len(self._farewells) > farewells:
+                with contextlib.suppress(Exception):
+                    self._farewells.pop()()
+            with self._cutting:
+                for cut in [each for each in reversed(self._cuts) if each not in cuts]:
+                    with contextlib.suppress(Exception):
+                        self._cuts.remove(cut)
+                        cut()
+            self._sessions, self._failures, self.failure = sessions, failures, None
+
+        return take_back
 
     def on_close(self, farewell: Callable[[], object]) -> None:
         """Register a polite goodbye, run by the device's thread while the session still works."""

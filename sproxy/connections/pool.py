@@ -10,10 +10,11 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from sproxy.config.settings import located
 from sproxy.connections.link import Link
 from sproxy.connections.reuse import Handle, Login, only_reads
 from sproxy.connections.transport.logins import LoginGuard
@@ -22,6 +23,7 @@ from sproxy.core.errors import DeviceError
 
 if TYPE_CHECKING:
     import asyncio
+    from pathlib import Path
 
     from sproxy.config.settings import Settings
     from sproxy.context import Context
@@ -62,6 +64,7 @@ class _PooledLink(Link):
             self.check()
             login = self._login or self._acquire()
             opened = opener(login.handle)
+            login.position = self.access.position
             if self.loop.keeps:
                 login.note_prompt()
             return opened
@@ -82,6 +85,9 @@ class _PooledLink(Link):
             if login.key != key or not login.is_clean() or not self._trusts(login):
                 login.end()
             elif self._adopt(login):
+                if login.position != self.access.position:
+                    self.access.move_to(self, login.position)
+                self.access.note_accepted()
                 return login
         self._login = Login(Handle(self), key, self.loop.hold())
         return self._login
@@ -170,6 +176,7 @@ class _JobLoop(SessionLoop):
             for hop in (settings, *settings.jump_host)
             for path in (
                 hop.key_file,
+                *(_key_file(login, config.folder) for login in hop.credentials),
                 hop.ssh_config_file or "~/.ssh/config",
                 "/etc/ssh/ssh_config",
             )
@@ -203,6 +210,10 @@ class _JobLoop(SessionLoop):
         self.ctx = cast("Context", SimpleNamespace(config=self.ctx.config, notice=lambda _: None))
         self._shared = {}
         self.let_go()
+
+
+def _key_file(login: Mapping[str, Any], folder: Path | None) -> str | None:
+    return located(str(login["key_file"]), folder) if login["key_file"] else None
 
 
 def _stamp(path: str) -> object:

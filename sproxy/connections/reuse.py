@@ -62,6 +62,8 @@ class Login:
     prompt: str | None = None
     #: What was on record about the keys of the device and its jump hosts, at the login.
     host_keys: list[object] = field(default_factory=list)
+    #: Which of the device's `credentials` got in.
+    position: int = 0
     opened: float = field(default_factory=time.monotonic)
     used: float = 0.0
 

@@ -47,6 +47,10 @@ class AuthFailed(DeviceError):
     status = "auth_failed"
 
 
+class LoginRefused(AuthFailed):
+    """The device itself said no to a login, so another login may be tried."""
+
+
 class TimedOut(DeviceError):
     """The device's deadline passed."""
 
@@ -57,6 +61,10 @@ class Skipped(DeviceError):
     """The device was deliberately left alone."""
 
     status = "skipped"
+
+
+class LoginWithheld(Skipped):
+    """A password was not sent, as other devices have refused it too often."""
 
 
 class Rejected(DeviceError):

@@ -46,6 +46,8 @@ class Result:
     effect: Effect = Effect.UNCHANGED
     #: Internal: the steps that a dry run foresaw, if the job is making a plan.
     _steps: tuple[Step, ...] = field(default=(), repr=False, compare=False, kw_only=True)
+    #: If one of `credentials` other than the first got in, which: "login 2 (local)".
+    fallback: str | None = field(default=None, kw_only=True)
     #: Internal: the masked form, made where the device's secrets were known.
     _seal: Seal | None = field(default=None, repr=False, compare=False, kw_only=True)
     #: Internal: the value with only the known secrets masked, as JSON. It is None if that is the

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from sproxy.config import credentials
 from sproxy.config.addresses import plain_host
 from sproxy.config.schema import annotations_of
 from sproxy.config.secrets import is_secret_key
@@ -101,8 +102,34 @@ class Profile:
                 f"{device.source}: no driver is known for the platform {device.platform!r}; name "
                 f"one in the config, as in 'platform_map: {{{device.platform}: DRIVER}}'"
             )
-        where = f"{device.source}: {device.name}" if device.source else device.name
-        return build_settings(device.name, merged, where, resolve, self.dctx.config.folder)
+        merged = {**merged, **self._login(merged)}
+        return build_settings(device.name, merged, self._where, resolve, self.dctx.config.folder)
+
+    @property
+    def _where(self) -> str:
+        device = self.device
+        return f"{device.source}: {device.name}" if device.source else device.name
+
+    def _login(self, merged: Mapping[str, Any]) -> dict[str, Any]:
+        """The logins to try, and the settings of the first."""
+        logins, config = credentials.listed(merged, self._where), self.dctx.config
+        if user := config.login_user:
+            logins = [login for login in logins if self._username(login) == user]
+            chosen: dict[str, Any] = {"username": user}
+            if config.given_login.keys() & {"password", "key_file"}:
+                chosen |= {"password": None, "key_file": None, **config.given_login}
+                logins = logins[:1]
+            if len(logins) < 2:
+                return {**(logins[0] if logins else {}), **chosen, "credentials": None}
+        return {**logins[0], "credentials": logins} if logins else {"credentials": None}
+
+    def _username(self, login: Mapping[str, Any]) -> str:
+        return str(self.dctx.secrets.resolve(login.get("username") or "", secret=False))
+
+    def accounts(self) -> set[str]:
+        """Every user that the device's settings name, whichever one this job logs in as."""
+        merged = self.connection()
+        return set(map(self._username, credentials.listed(merged, self._where) or [merged])) - {""}
 
     def connection(self, grain: str = "") -> dict[str, Any]:
         """The merged settings, not yet validated; for a `grain`, at least what that needs."""
@@ -162,7 +189,7 @@ class Profile:
             proxytype = default.get("proxytype")
             stated.insert(0, fitting(inferred, deep_merge(*stated), proxytype, netmiko_name))
         self._has_own_driver = any(one.get("driver") or one.get("device_type") for one in stated)
-        merged = deep_merge(default, *stated)
+        merged = deep_merge(default, *stated, credentials.layered([default, *stated]))
         for key in (*_ENDPOINT, "proxytype", "username"):  # grains read these too
             if isinstance(value := merged.get(key), str) and value.startswith("sdb://"):
                 merged[key] = self.dctx.secrets.resolve(value, secret=False)

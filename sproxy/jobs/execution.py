@@ -54,7 +54,13 @@ def run_call(ctx: DeviceContext, call: Call) -> Result:
         result = Result(ctx.name, Status.OK, value, effect=effect, _steps=steps)
     else:
         result = Result(ctx.name, Status.FAILED, value, ctx.secrets.mask(cause), effect=effect)
-    return sealed(ctx.secrets, result, call, key, _platform(ctx))
+    return sealed(ctx.secrets, _with_fallback(ctx, result, ctx.own_link), call, key, _platform(ctx))
+
+
+def _with_fallback(ctx: Context, result: Result, link: Link | None) -> Result:
+    if link is None or link.access.fallback is None:
+        return result
+    return replace(result, fallback=ctx.secrets.hide(link.access.fallback))
 
 
 def _platform(ctx: Context) -> Platform:
@@ -98,7 +104,11 @@ def from_error(
             and _may_have_acted(call, error, link)
         ):
             effect = Effect.UNKNOWN
-    result = Result(name, status, value, ctx.secrets.mask(describe(error)), effect=effect)
+    cause = describe(error)
+    if isinstance(error, TimedOut) and link and link.logging_in:
+        cause += link.access.explain_timeout(link.settings)
+    result = Result(name, status, value, ctx.secrets.mask(cause), effect=effect)
+    result = _with_fallback(ctx, result, link)
     is_change = (link and link.was_in_change) or (call and call.function.trait("notes_effects"))
     if is_change and not (ctx.config.test or (call and call.test)):
         result = with_outcome(result)

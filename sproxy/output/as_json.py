@@ -105,5 +105,6 @@ class JsonLines(Outputter):
                 "value": printed(result),
                 "error": result.error,
                 "duration": round(result.duration, 3),
+                **({"fallback": result.fallback} if result.fallback else {}),
             }
         )

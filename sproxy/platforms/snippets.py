@@ -153,7 +153,7 @@ def users(ctx: DeviceContext, wanted: object = None, unwanted: object = None) ->
             keys = ssh_keys(details)
             if keys and platform in ("ios", "iosxr"):
                 raise DeviceError(f"SSH keys cannot be set this way on {platform}; use a template")
-            if write is _user_removal and name == ctx.settings.username and not keys:
+            if write is _user_removal and name in ctx.accounts and not keys:
                 raise DeviceError(f"{name} is the account that sproxy logs in with, so it is kept")
             lines += write(name, details, keys, platform)
     return "\n".join(lines)

@@ -17,7 +17,7 @@ def managed(ctx: DeviceContext, name: str, users: Any = None, defaults: Any = No
     """Make the accounts exactly those of `users` and `defaults`: others are removed.
 
     Each has any of level, role, password (a hash) and sshkeys; what is not given is left alone.
-    The account that sproxy logs in with, and Junos's root, are never removed.
+    The accounts that sproxy logs in with, and Junos's root, are never removed.
     """
     from sproxy.platforms import snippets
 
@@ -31,7 +31,7 @@ def managed(ctx: DeviceContext, name: str, users: Any = None, defaults: Any = No
             raise UsageError(f"{user} must have a level, a role, a password or sshkeys")
     snippets.users(ctx, wanted)
     reserved = ctx.platform.meaning.reserved_users
-    kept = {ctx.settings.username, *reserved}
+    kept = {*ctx.accounts, *reserved}
     for user in wanted.keys() & set(reserved):
         raise UsageError(
             f"this platform keeps {user} apart from its users; set it with netconfig.managed"

@@ -175,7 +175,7 @@ class WorkerJob:
                 error,
                 row[5],
                 ["null", False, None, row[6][3]],
-                row[7],
+                *row[7:],
             ]
         kept.refusals += not self._say("results", [row], [])
         kept.sent = time.monotonic()
@@ -191,6 +191,7 @@ class WorkerJob:
             float(result.duration),
             [value, differs, error, list(typed)],
             result.effect.value,
+            result.fallback,
             list(result._steps),
             result._asked,
         ]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from sproxy.connections.drivers import api_patches, required_hooks
 from sproxy.connections.transport.logins import Attempt
-from sproxy.core.errors import AuthFailed, DeviceError, Unreachable
+from sproxy.core.errors import AuthFailed, DeviceError, LoginRefused, Unreachable
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
@@ -118,7 +118,7 @@ def _explain(link: Link, name: str, error: Exception) -> DeviceError:
         )
     host, said = link.settings.host, " ".join(f"{type(error).__name__}: {error}".split())
     if any(_REFUSED_LOGIN.search(f"{type(each).__name__} {each}") for each in causes):
-        return AuthFailed(f"{host} refused the login ({said}); check `username` and `password`")
+        return LoginRefused(f"{host} refused the login ({said}); check `username` and `password`")
     if any(isinstance(e, OSError) or _NO_CONNECTION.search(type(e).__name__) for e in causes):
         return Unreachable(f"cannot connect to {host} ({said}); check `host`, `port` and the path")
     return DeviceError(f"the {name} driver did not open: {said}")

@@ -32,7 +32,7 @@ from sproxy.connections.terminal.prompts import cleaned, promptlike
 from sproxy.connections.terminal.questions import Answers, is_open_question
 from sproxy.connections.terminal.screen import render
 from sproxy.connections.terminal.shell import NoPrompt, Shell, one_line
-from sproxy.core.errors import AuthFailed, DeviceError, Refused, Rejected, suggest
+from sproxy.core.errors import AuthFailed, DeviceError, LoginRefused, Refused, Rejected, suggest
 from sproxy.platforms.verdict import refusal
 
 if TYPE_CHECKING:
@@ -139,7 +139,7 @@ class Carried(BaseConnection):
         ):
             self._passwords -= 1
             if self._passwords < 0:
-                raise AuthFailed("the device asks for the password again; check the credentials")
+                raise LoginRefused("the device asks for the password again; check the credentials")
         if self.link.dry_run:
             self._guard(out_data)
         if self.shell is not None and out_data != "\0":  # a keep-alive gets no answer

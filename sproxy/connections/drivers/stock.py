@@ -23,7 +23,7 @@ from sproxy.connections.transport.identity import identity_of
 from sproxy.connections.transport.logins import Attempt
 from sproxy.connections.transport.sockets import open_socket
 from sproxy.connections.transport.ssh import prepared
-from sproxy.core.errors import AuthFailed, Unreachable
+from sproxy.core.errors import AuthFailed, LoginRefused, Unreachable
 
 if TYPE_CHECKING:
     from sproxy.connections.drivers.netmiko import Carried
@@ -70,7 +70,7 @@ def establish(connection: Carried, stock_login: Callable[[], None]) -> None:
     except (netmiko.NetmikoAuthenticationException, AuthFailed):
         link.check()
         attempt.end(False)
-        raise AuthFailed(
+        raise LoginRefused(
             f"{endpoint} refused the login of {endpoint.username!r}; check the credentials"
         ) from None
     except (netmiko.NetmikoTimeoutException, OSError, EOFError) as exc:

@@ -14,7 +14,7 @@ from sproxy.connections.transport.known_hosts import UntrustedHost
 from sproxy.connections.transport.logins import Attempt
 from sproxy.connections.transport.sockets import open_socket
 from sproxy.connections.transport.stream import MAX_REPLY, ConnectionLost
-from sproxy.core.errors import AuthFailed, DeviceError, Unreachable
+from sproxy.core.errors import DeviceError, LoginRefused, Unreachable
 from sproxy.core.text import decode_wire
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class Https:
         link.phase = "running the function"
         link.note_reply()
         if status == 401:
-            self._refusal = AuthFailed(
+            self._refusal = LoginRefused(
                 f"the password of {endpoint.username!r} at {endpoint} was refused; "
                 "check `username` and `password`"
                 if endpoint.password

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from sproxy.core.errors import Skipped
+from sproxy.core.errors import LoginWithheld
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
@@ -93,6 +93,8 @@ class Attempt:
         self._username = username
         self._key = credential(username, password)
         self._granted = self._ended = False
+        #: Whether this is the device's own password, and not a jump host's.
+        self._is_own = password == link.settings.password
         self._lock = threading.Lock()
 
     def ask(self, answer: Callable[[bool], None]) -> None:
@@ -107,11 +109,16 @@ class Attempt:
                 # If this device is slow to answer, pass its turn on before the others time out.
                 patience = min(_LONGEST_TURN, self._link.timeout / 3)
                 loop.soon(loop.event_loop.call_later, patience, self._release)
+            tell(allowed)
+
+        def tell(allowed: bool) -> None:
+            if allowed and self._is_own:
+                self._link.access.unanswered = True
             answer(allowed)
 
         loop = self._link.loop
         if loop.guard.proven(self._key):
-            answer(True)
+            tell(True)
         else:
             loop.guard.ask(self._key, answered)
 
@@ -129,6 +136,8 @@ class Attempt:
     def end(self, accepted: bool | None) -> None:
         with self._lock:
             granted, self._granted, self._ended = self._granted, False, True
+        if accepted is not None and self._is_own:
+            self._link.access.unanswered = False
         guard = self._link.loop.guard
         if granted or (accepted is not None and not guard.proven(self._key)):
             guard.tell(self._key, accepted, granted)
@@ -139,9 +148,9 @@ class Attempt:
         if granted:
             self._link.loop.guard.tell(self._key, None, True)
 
-    def skipped(self) -> Skipped:
+    def skipped(self) -> LoginWithheld:
         limit = self._link.loop.ctx.config.max_auth_failures
-        return Skipped(
+        return LoginWithheld(
             f"not tried, to avoid a lock-out: the password of {self._username!r} was refused "
             f"{limit} times and never accepted; correct it, or raise max_auth_failures"
         )

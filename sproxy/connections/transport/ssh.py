@@ -24,7 +24,14 @@ from sproxy.connections.transport.endpoint import (
 from sproxy.connections.transport.identity import identity_of
 from sproxy.connections.transport.logins import Attempt
 from sproxy.connections.transport.stream import Stream
-from sproxy.core.errors import AuthFailed, DeviceError, Unreachable
+from sproxy.core.errors import (
+    AuthFailed,
+    DeviceError,
+    LoginRefused,
+    LoginWithheld,
+    Skipped,
+    Unreachable,
+)
 
 if TYPE_CHECKING:
     from sproxy.config.settings import Settings
@@ -225,21 +232,21 @@ def _explain(error: Exception, endpoint: Endpoint, password_sent: bool) -> Devic
     user = f"{endpoint.username!r} at {endpoint}"
     if isinstance(error, asyncssh.PermissionDenied):
         if password_sent:
-            return AuthFailed(
+            return LoginRefused(
                 f"the password of {user} was refused; check `username` and `password`"
             )
         if endpoint.password:
-            return AuthFailed(f"{endpoint} takes no password and accepted no key; set `key_file`")
-        return AuthFailed(
+            return LoginRefused(f"{endpoint} takes no password and accepted no key; set `key_file`")
+        return LoginRefused(
             f"no key was accepted for {user}; set `password`, or `key_file` and any `passphrase`, "
             "or pass --ask-pass"
         )
     if "too many authentication" in str(error).lower() and not password_sent:
-        return AuthFailed(
+        return LoginRefused(
             f"too many keys were refused for {user}; name the right one with `key_file`"
         )
     if password_sent:
-        return AuthFailed(f"the connection was closed after the password of {user} was sent")
+        return LoginRefused(f"the connection was closed after the password of {user} was sent")
     if offer := re.search(r"No matching (.*) algorithm found.* received (\S+)", str(error)):
         legacy = {name for names in LEGACY.values() for name in names.split(",")}
         advice = "sproxy supports none of them"
@@ -269,7 +276,10 @@ async def bastion(link: Link, endpoint: Endpoint) -> asyncssh.SSHClientConnectio
     try:
         connection: asyncssh.SSHClientConnection = await asyncio.shield(task)
     except DeviceError as exc:
-        raise type(exc)(f"jump host: {str(exc).removeprefix('jump host: ')}") from None
+        # Another of the device's logins would fare no better with the jump host.
+        kinds: dict[type, type[DeviceError]] = {LoginRefused: AuthFailed, LoginWithheld: Skipped}
+        kind = kinds.get(type(exc), type(exc))
+        raise kind(f"jump host: {str(exc).removeprefix('jump host: ')}") from None
     return connection
 
 

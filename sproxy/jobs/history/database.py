@@ -49,7 +49,10 @@ _FORMAT_1 = (
 #: The statements that make each format from the one before. A new store goes through them all.
 _STEPS = (
     _FORMAT_1,
-    ("ALTER TABLE results ADD COLUMN effect TEXT",),  # NULL in the rows that format 1 wrote
+    (
+        "ALTER TABLE results ADD COLUMN effect TEXT",  # NULL in the rows that format 1 wrote
+        "ALTER TABLE results ADD COLUMN fallback TEXT",  # JSON
+    ),
 )
 
 

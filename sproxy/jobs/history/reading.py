@@ -98,9 +98,9 @@ class History:
     def results(self, jid: str, start: int = 0) -> list[Result]:
         """The results so far, in their order of arrival, without the first `start`."""
         with self._find(jid, "id, devices, request") as (db, (job, devices, request)):
-            effects = "effect" if database.version(db) > 1 else "NULL"
+            newer = "effect, fallback" if database.version(db) > 1 else "NULL, NULL"
             rows = db.execute(
-                f"SELECT device, status, value, error, duration, {effects} FROM results"
+                f"SELECT device, status, value, error, duration, {newer} FROM results"
                 " WHERE id BETWEEN ? AND ? ORDER BY id",
                 (job * SPAN + start, (job + 1) * SPAN - 1),
             ).fetchall()
@@ -188,8 +188,8 @@ class History:
 
 
 def _result(name: str, harmless: bool, *row: Any) -> Result:
-    status, value, error, duration, effect = row
+    status, value, error, duration, effect, fallback = row
     result = Result(name, Status(status), json.loads(value), json.loads(error or "null"), duration)
     if effect is not None:
-        return replace(result, effect=Effect(effect))
+        return replace(result, effect=Effect(effect), fallback=json.loads(fallback or "null"))
     return result if harmless else replace(result, effect=format_1.effect_of(result))

@@ -134,7 +134,8 @@ class Recording(Observer):
                 error and to_json(error),
                 value,
             )
-            self._pending.append((*row, result.effect.value))
+            fallback = result.fallback and to_json(result.fallback)
+            self._pending.append((*row, result.effect.value, fallback))
             try:
                 self._flush()
             except _FAULTS as fault:
@@ -153,7 +154,7 @@ class Recording(Observer):
             self._stale = False
         while self._pending:
             self._db.execute(
-                "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self._pending[0]
+                "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", self._pending[0]
             )
             del self._pending[0]
         if self._blocked:

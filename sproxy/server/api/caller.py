@@ -186,6 +186,7 @@ def shown_result(result: Result, whole: bool = False) -> dict[str, Any]:
         "value": result.value,
         "error": result.error,
         "duration": round(result.duration, 6),
+        **({"fallback": result.fallback} if result.fallback else {}),
     }
 
 

@@ -92,6 +92,9 @@ class DeviceResult(BaseModel):
     value: Any = Field(description="What the function returned, with secrets masked.")
     error: str | None
     duration: float
+    fallback: str | None = Field(
+        default=None, description="Present if one of `credentials` other than the first got in."
+    )
 
 
 class JobSummary(BaseModel):
