@@ -177,6 +177,7 @@ class Dispatch:
                 float(took),
                 [str(masked), bool(differs), str() | None as masked_error, list(typed)],
                 effect,
+                str() | None as fallback,
                 list(steps),
                 str() | None as asked,
             ]:
@@ -195,6 +196,7 @@ class Dispatch:
                         error,
                         took,
                         Effect(effect),
+                        fallback=fallback,
                         _steps=tuple(steps),
                         _seal=seal,
                         _asked=asked,

@@ -175,7 +175,9 @@ class WorkerJob:
                 error,
                 row[5],
                 ["null", False, None, row[6][3]],
-                *row[7:],
+                *row[7:9],
+                [],
+                None,
             ]
         kept.refusals += not self._say("results", [row], [])
         kept.sent = time.monotonic()
