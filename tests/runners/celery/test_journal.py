@@ -6,12 +6,14 @@ import shutil
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import msgspec
 import pytest
 
 from sproxy import Client
 from sproxy.changes.journal.entry import Entry, Record, Records, State
+from sproxy.changes.journal.locks import Loan
 from sproxy.changes.journal.store import Store
 from sproxy.cli import ctl
 from tests.runners.celery.conftest import until
@@ -87,18 +89,34 @@ def test_a_dead_workers_change_is_unfinished_and_its_lock_is_freed(cluster):
     assert r0.running_config == r0.startup_config == first
 
 
-def test_a_worker_whose_caller_is_killed_keeps_the_device_and_finishes(cluster):
-    here = cluster(1)
+@pytest.mark.parametrize("last", ["vlan 33", "bogus"])
+def test_a_worker_whose_caller_is_killed_keeps_the_device_and_finishes_or_undoes(cluster, last):
+    here = cluster(1, celery={"broker_timeout": 2})
     [worker] = here.workers("default")
     r0, first = here.lab["r0"], here.lab["r0"].running_config
     killed = at(r0, "vlan 31", lambda: (command.kill(), worker.send_signal(signal.SIGSTOP)))
-    command = here.sproxy("r0", "net.load_config", f"text={VLANS}")
+    command = here.sproxy("r0", "net.load_config", f"text={VLANS}\n{last}")
     assert killed.wait(60) and command.wait()
     assert waits(here.client(), runner="local") and jobs(here, "accept", "last") == 1
     worker.send_signal(signal.SIGCONT)
-    until(lambda: "vlan 32" in r0.startup_config)
+    until(lambda: not r0.record.open_sessions)
+    assert r0.running_config == first if last == "bogus" else last in r0.startup_config
     assert jobs(here, "rollback", "last", "--runner=local") == 0
     assert r0.running_config == r0.startup_config == first
+
+
+def test_a_lent_lock_is_not_taken_while_the_broker_cannot_be_asked(cluster):
+    here = cluster(1)
+    client, r0 = here.client(), here.lab["r0"]
+    store = Store(client.config.cachedir)
+    assert store.try_lock("r0", f"127.0.0.1:{r0.port}", "gone", Loan("celery", str(here.folder)))
+    store.unlock("r0", "gone", keep_loan=True)
+    here.kill_broker()
+    error = load(client, VLANS, runner="local")["r0"].error
+    assert "may still be changing this device" in error and not r0.record.writes
+    for path in re.search(r"delete (.*)", error)[1].split(" and "):
+        Path(path).unlink()
+    assert load(client, VLANS, runner="local").ok
 
 
 def test_no_answer_from_the_caller_means_no_change(cluster):
