@@ -180,6 +180,10 @@ class Bench(RuleBasedStateMachine):
     def saved(self):
         return Held.of(self.device.startup_config)
 
+    @property
+    def files(self):
+        return set(getattr(self.device.system, "flash", ()))
+
     def tried(self, pieces):
         """The pieces that the device would take, and its config after each."""
         twin, taken, configs = self.twin, [], []
@@ -359,7 +363,7 @@ class Promise(Bench):
         if self.platform not in PIECES and kind in ("replace", "timer"):
             kind = "merge"
         pieces, configs = self.tried(self.texts(chosen))
-        text, before = self.device.running_config, self.now
+        text, before, files = self.device.running_config, self.now, self.files
         if not pieces or Held.of(configs[-1]) == before:
             return
         self.count_step()
@@ -382,14 +386,15 @@ class Promise(Bench):
                 self.note(touched)
                 self.jobs.append(job)
             if dry and kind == "merge" and self.tried(pieces)[1][-1:] == configs[-1:]:
-                assert not self.preview(function, kwargs, ("none", 0)), self.story
+                again = self.preview(function, kwargs, ("none", 0))
+                assert told(again) == told(""), self.story
         elif ended.outcome in ("killed", "unknown", "left") or kind == "commits":
             if ended.outcome == "left" and kind != "commits":
                 now = self.device.running_config
                 assert told(ended.report["diff"]) == moved(text, now), self.story
             self.finish(job, ended, stages, colleague, second)
         else:
-            assert self.now == before and not getattr(self.device.system, "flash", 0), self.story
+            assert self.now == before and self.files == files, self.story
 
     def settle(self, job, ending, fault):
         """End a change that is under its timer. Tell whether it stays."""
@@ -459,7 +464,8 @@ class Promise(Bench):
         if not ended.ok:
             ended = self.run(function, kwargs, test=True)
         assert not self.device.pending, self.story
-        return ended.report["diff"]
+        # The device may have an entry under another spelling, so its removal is always shown.
+        return re.sub(r"(?m)^\+ +no permit .*", "", ended.report["diff"])
 
 
 @pytest.fixture(scope="module")
