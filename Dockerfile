@@ -17,6 +17,10 @@ RUN python3 -m venv /opt/sproxy \
 
 FROM ${BASE}
 COPY --from=build /opt/sproxy /opt/sproxy
+# For encrypted pillar and git sources: "gpg gpg-agent git openssh-client". The base must have apt.
+ARG PROGRAMS=""
+RUN [ -z "${PROGRAMS}" ] || { apt-get update -qq \
+    && apt-get install -y -qq --no-install-recommends ${PROGRAMS} && rm -rf /var/lib/apt/lists/*; }
 # The official images ship their standard library without bytecode.
 RUN python3 -c "import compileall, re, sysconfig; compileall.compile_dir( \
         sysconfig.get_path('stdlib'), rx=re.compile('/(tests?|site-packages)/'), quiet=2, workers=0)" \

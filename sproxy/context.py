@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sproxy.config.options import Options
 from sproxy.config.secrets import Secrets
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from sproxy.core.device import Device
     from sproxy.platforms.definition import Platform
     from sproxy.plugins.function import Call
+
+T = TypeVar("T")
 
 log = logging.getLogger("sproxy")
 log.addHandler(logging.NullHandler())
@@ -78,6 +80,12 @@ class Context:
         self.host_functions = {} if host_functions is None else host_functions
         self.secrets = Secrets(config)
         self.notices: list[str] = []
+        #: What `shared` has made.
+        self.kept: dict[object, Any] = {}
+        if config.needs_checkouts:
+            from sproxy.config.git import check_out
+
+            self.config = config.with_checkouts(check_out(config, self.secrets, self.notice))
         self.loader = Loader(self)
         self.platforms = Platforms(self.loader.platform_sources)
         self.templates = Templates(self)
@@ -87,6 +95,13 @@ class Context:
     def as_device(self) -> DeviceContext | None:
         """This context, if it is a device's."""
         return None
+
+    def shared(self, key: object, make: Callable[[], T]) -> T:
+        """One object for all of the job's devices. `make` must be cheap: threads may race to it."""
+        if key not in self.kept:
+            self.kept.setdefault(key, make())
+        found: T = self.kept[key]
+        return found
 
     def notice(self, text: str) -> None:
         """Warn the user, once, of something that does not stop the job."""

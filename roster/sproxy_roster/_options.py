@@ -30,7 +30,7 @@ def roster_path(ctx: Context, roster: str) -> Path:
 def side_context(ctx: Context, **settings: Any) -> Context:
     """A context with no devices, for compiling pillar while the job's devices are not yet known."""
     side = build_context(ctx.config.replace(**settings), devices={})
-    side.secrets, side.notices = ctx.secrets, ctx.notices
+    side.secrets, side.notices, side.kept = ctx.secrets, ctx.notices, ctx.kept
     return side
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from sproxy.core.device import Device
 from sproxy.core.errors import ConfigError
 from sproxy.inventory.devices import make_device
+from sproxy.inventory.pillar import NOBODY
 from sproxy_roster._options import roster_path, side_context
 
 if TYPE_CHECKING:
@@ -25,9 +26,15 @@ def devices(ctx: Context) -> Iterator[Device]:
     unused = ctx.config.names_no_roster and not (
         os.path.lexists(path) and _NOT_A_COMMENT.search(ctx.templates.text(path))
     )
-    if unused and (named := _named_in_pillar(ctx)):
-        yield from named
-        return
+    if unused:
+        side = side_context(ctx)
+        named = _named_in_pillar(side, NOBODY)
+        named.pop(NOBODY, None)
+        if _depends_on_name(side):
+            ctx.inventory.finder = lambda name: _named_in_pillar(side, name).get(name)
+        if named or ctx.inventory.finder:
+            yield from named.values()
+            return
     if not os.path.isfile(path):
         hint = "set roster_file" if ctx.config.folder else "give a config folder with -c DIR"
         raise ConfigError(f"there is no roster file {path}; {hint}, or run 'sproxyctl init'")
@@ -36,13 +43,18 @@ def devices(ctx: Context) -> Iterator[Device]:
         yield make_device(name, entry, place)
 
 
-def _named_in_pillar(ctx: Context) -> list[Device]:
+def _named_in_pillar(side: Context, asking: str) -> dict[str, Device]:
     """salt-sproxy needs no roster for a device that top.sls names, and gives a `proxy:`."""
-    side = side_context(ctx)
     files = side.inventory.pillar_files
     try:
-        side.for_device(Device("*")).pillar  # noqa: B018 - renders the top files
+        side.for_device(Device(asking)).pillar  # noqa: B018 - renders the top files
     except ConfigError:
-        if not any(files.connected()):
+        if not (any(files.connected()) or _depends_on_name(side) or asking != NOBODY):
             raise
-    return [Device(name, source=str(path)) for name, path in dict(files.connected()).items()]
+    return {name: Device(name, source=str(path)) for name, path in files.connected()}
+
+
+def _depends_on_name(side: Context) -> bool:
+    """Whether a top file names the device that it is rendered for."""
+    entries = (entry for top in side.inventory.pillar_files.tops() for entry in top.entries)
+    return any(NOBODY in (entry.target.names or ()) for entry in entries)

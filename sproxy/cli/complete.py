@@ -95,10 +95,12 @@ def _sproxy(before: list[str], current: str) -> Iterable[str]:
 
 
 def _context(request: Request) -> Context:
+    from sproxy.config.checkouts import Checkouts
     from sproxy.config.keys import load_config
     from sproxy.context import build_context
 
-    config = load_config(request.config_dir, request.settings)
+    # A press of Tab must not wait for a git server.
+    config = load_config(request.config_dir, request.settings).with_checkouts(Checkouts())
     return build_context(config.replace(module_dirs=[*request.module_dirs, *config.module_dirs]))
 
 

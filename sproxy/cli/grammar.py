@@ -13,7 +13,7 @@ from types import MappingProxyType
 from typing import Any
 
 from sproxy.cli.options import GROUPS, Option, Request
-from sproxy.cli.salt_options import NEEDLESS, REFUSED, saltfile_words
+from sproxy.cli.salt_options import ABBREVIABLE, NEEDLESS, REFUSED, saltfile_words
 from sproxy.core.errors import UsageError, suggest
 
 OPTIONS: Mapping[str, Option] = MappingProxyType(
@@ -128,6 +128,7 @@ def _long_form(word: str) -> str | None:
 def _options(word: str, rest: Iterator[str]) -> Iterator[tuple[str, Any]]:
     """Each option in one word, with its value, which may be the next word."""
     name, equals, attached = word.partition("=")
+    name = name if name in OPTIONS else _in_full(name)
     if name in OPTIONS:
         yield name, _value(name, attached if equals else None, rest)
         return
@@ -141,6 +142,15 @@ def _options(word: str, rest: Iterator[str]) -> Iterator[tuple[str, Any]]:
             yield flag, _value(flag, word[index:] or None, rest)
             return
         yield flag, _value(flag, None, rest)
+
+
+def _in_full(name: str) -> str:
+    """The one option of salt-sproxy's that starts so, if there is one; or else the name itself."""
+    flags = [flag for flag in ABBREVIABLE if flag.startswith(name)]
+    # `--tes` must not become the needless --test-ping, which would make a dry run a real one.
+    if len(flags) != 1 or name == "--user" or "--test".startswith(name.rstrip("-")):
+        return name
+    return flags[0]
 
 
 def _unknown(name: str) -> UsageError:

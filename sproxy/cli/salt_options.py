@@ -53,6 +53,25 @@ REFUSED = (
     ),
 )
 
+#: The long options of salt-sproxy and Salt. As there, the start of one may stand for it.
+ABBREVIABLE = tuple(
+    f"--{name}"
+    for name in """
+    args-stdin async auth batch batch-size batch-wait compound config-dir config-dump delimiter
+    display-file-roots doc documentation dont-cache-grains dont-cache-pillar eauth enable-profiling
+    events external-auth failhard file-root force-color force-colour grain grain-pcre hard-crash
+    help hide-timeout identities-only ignore-host-keys installation-path invasive-targeting ipcidr
+    list log-file log-file-level log-level make-token module-dirs no-cached-grains no-cached-pillar
+    no-color no-colour no-connect no-grains no-host-keys no-parse no-pillar nodegroup out out-file
+    out-file-append out-indent output output-file output-file-append output-indent password pcre
+    pillar pillar-pcre pillar-root preload-targeting preview-target priv priv-passwd profiling-path
+    progress quiet range return return-config return-kwargs roster roster-file saltenv saltfile
+    save-file-roots show-jid state-output state-verbose states-dir static summary sync-all
+    sync-executors sync-grains sync-modules sync-proxy sync-roster target-cache test-ping timeout
+    use-existing-minion use-existing-proxy use-proxy username verbose version versions-report
+    """.split()  # noqa: SIM905
+)
+
 #: `key=value` arguments that did something in salt-sproxy or Salt, and what does it here. One that
 #: is spelt like an option, such as `batch_size=`, needs no entry.
 KEYWORDS = (

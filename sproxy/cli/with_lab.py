@@ -12,6 +12,7 @@ from sproxy.config.folder import find_folder
 from sproxy.config.keys import Config, load_config
 from sproxy.context import Context
 from sproxy.core.errors import ConfigError
+from sproxy.inventory.matchers import is_literal
 from sproxy.lab import standins
 from sproxy.lab.process import lab_folder
 
@@ -33,7 +34,10 @@ def _survey(request: Request, settings: dict[str, Any], stack: ExitStack) -> Con
     config = config.replace(
         module_dirs=[*request.module_dirs, *config.module_dirs], proxy=request.proxy
     )
-    return standins.survey(standins.sealed(config, stack))
+    ctx = standins.survey(standins.sealed(config, stack))
+    if request.words and request.tgt_type in ("glob", "list"):
+        ctx.inventory.admit(filter(is_literal, request.words[0].split(",")))
+    return ctx
 
 
 def _found(

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
+from sproxy.config.checkouts import Checkouts, file_backends, git_pillar_entries, uses_gitfs
 from sproxy.config.folder import Written, find_folder, home_folder, read_folder
 from sproxy.config.schema import annotations_of, convert
 from sproxy.config.settings import canonical, check_keys
@@ -20,6 +21,11 @@ from sproxy.core.errors import ConfigError, SproxyError, UsageError, suggest
 _INTERNAL = {"internal": True}
 _SALT_ROOTS = {"file_roots": Path("/srv/salt"), "pillar_roots": Path("/srv/pillar")}
 _ABOVE_ZERO = ("timeout", "concurrency", "login_rate", "canary")
+#: A reference in one of these is resolved where it is used, so that its value can be masked.
+_RESOLVED_LATER = (
+    "proxy", "grains", "pillar", "netbox", "vault", "celery", "api", "beacons", "reactor",
+    "platform_map",
+)  # fmt: skip
 SDB_DRIVERS = ("env", "file", "yaml", "vault")
 
 
@@ -44,6 +50,7 @@ class Config:
     pillar: Mapping[str, Any] = field(default_factory=dict, repr=False)
     nodegroups: Mapping[str, Any] = field(default_factory=dict)
     vault: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    gpg_keydir: Path | None = None
     timeout: float = 60
     batch_size: str | None = None
     batch_wait: float = 0
@@ -100,6 +107,8 @@ class Config:
     pillar_envs: Mapping[str, tuple[Path, ...]] = field(default_factory=dict, metadata=_INTERNAL)
     #: With `--lab`, the only settings that each device may use, or why it has none.
     stand_ins: Mapping[str, Any] | None = field(default=None, repr=False, metadata=_INTERNAL)
+    #: The commits that a job reads, once `build_context` has fetched them.
+    checkouts: Checkouts | None = field(default=None, repr=False, metadata=_INTERNAL)
     _written: Written = field(default_factory=Written, repr=False, metadata=_INTERNAL)
     _given: Mapping[str, Any] = field(default_factory=dict, repr=False, metadata=_INTERNAL)
 
@@ -130,11 +139,32 @@ class Config:
         """Whether `file_roots` is a map, and so lets `saltenv` choose among roots."""
         return isinstance(self._written.data.get("file_roots"), Mapping)
 
+    @property
+    def git(self) -> Checkouts:
+        return self.checkouts or Checkouts()
+
+    @property
+    def needs_checkouts(self) -> bool:
+        uses_git = uses_gitfs(self.raw) or git_pillar_entries(self.raw)
+        return self.checkouts is None and bool(uses_git)
+
+    def names_env(self, key: str) -> bool:
+        """Whether `file_roots` or `pillar_roots` has the job's environment by name."""
+        env = self.saltenv if key == "file_roots" else self.pillarenv
+        return env in self._written.values.get(key, ())
+
+    def with_checkouts(self, checkouts: Checkouts) -> Config:
+        """Give a copy that reads these commits, as will all its own copies."""
+        return _build(self._written, {**self._given, "checkouts": checkouts})
+
     def replace(self, **settings: Any) -> Config:
         """Give a copy with these settings on top. A setting that is None is left as it was."""
         if not settings:
             return self
-        return _build(self._written, _overlay(self._given, _flags(settings, self.folder)))
+        given = _overlay(self._given, _flags(settings, self.folder))
+        if any(given.get(key) != self._given.get(key) for key in ("saltenv", "pillarenv")):
+            given.pop("checkouts", None)  # another environment is another branch
+        return _build(self._written, given)
 
     def with_stand_ins(self, stand_ins: Mapping[str, Any] | None) -> Config:
         """Give a copy that reaches only these simulated devices, as will all its own copies."""
@@ -155,14 +185,37 @@ def load_config(
     folder = find_folder(config_dir, environ) if search or config_dir is not None else None
     written = read_folder(folder) if folder else Written()
     state = home_folder(environ, "XDG_STATE_HOME", ".local/state") / "sproxy"
-    written.values = _from_files(written, {"cachedir": state})
     given: dict[str, Any] = {}
     for key in KEYS:
         name = f"SPROXY_{key.upper()}"
         if text := environ.get(name):
             value = text.split(os.pathsep) if key.endswith(("_roots", "_dirs")) else text
             given[key] = _convert(key, value, name, _from_here(folder), ConfigError)
-    return _build(written, _overlay(given, _flags(settings or {}, folder)))
+    given = _overlay(given, _flags(settings or {}, folder))
+    _resolve_references(written, given)
+    written.values = _from_files(written, {"cachedir": state})
+    return _build(written, given)
+
+
+def _resolve_references(written: Written, given: Mapping[str, Any]) -> None:
+    """Replace sdb:// in the files' settings. One that a flag or variable overrides is dropped."""
+    ours = (key for key in written.data if key in KEYS or key.endswith("_dirs"))
+    keys = [k for k in ours if k not in _RESOLVED_LATER and "sdb://" in str(written.data[k])]
+    if not keys:
+        return
+    from sproxy.config.secrets import Secrets
+
+    data, folder = written.data, written.folder
+    vault = data["vault"] if isinstance(data.get("vault"), dict) else {}
+    stores = Secrets(Config(folder=folder, raw=data, vault=vault))
+    for key in keys:
+        if key in given and not isinstance(data[key], dict):
+            del data[key]
+            continue
+        try:
+            data[key] = stores.resolve(data[key], secret=False)
+        except ConfigError as exc:
+            raise ConfigError(stores.hide(f"{written.places[key]}: {key}: {exc}")) from None
 
 
 def _from_files(written: Written, values: dict[str, Any]) -> dict[str, Any]:
@@ -263,7 +316,20 @@ def _build(written: Written, given: Mapping[str, Any]) -> Config:
         if written.salt:
             default.append(salt_root)
         envs[key] = values.get(key) or {"__env__": default}
-    values["file_roots"] = _roots(envs["file_roots"], saltenv, "saltenv")
+    if folder and os.path.isdir(folder / "gpgkeys"):
+        values.setdefault("gpg_keydir", folder / "gpgkeys")
+    git = values.get("checkouts") or Checkouts()
+    if uses_gitfs(written.data):  # the environment may be only a branch
+        backends = {
+            "roots": _roots({"__env__": (), **envs["file_roots"]}, saltenv, "saltenv"),
+            "gitfs": tuple(checkout.folder for checkout in git.files),
+        }
+        order = file_backends(written.data)
+        values["file_roots"] = tuple(root for name in order for root in backends.get(name, ()))
+    else:
+        values["file_roots"] = _roots(envs["file_roots"], saltenv, "saltenv")
+    if pillarenv and git_pillar_entries(written.data):
+        envs["pillar_roots"] = {"__env__": (), **envs["pillar_roots"]}
     names = (
         [pillarenv] if pillarenv else sorted(envs["pillar_roots"], key=lambda env: env != "base")
     )
@@ -271,7 +337,9 @@ def _build(written: Written, given: Mapping[str, Any]) -> Config:
         "base" if name == "__env__" else name: _roots(envs["pillar_roots"], name, "pillarenv")
         for name in names
     }
-    values["pillar_roots"] = tuple(dict.fromkeys(sum(pillar_envs.values(), ())))
+    values["pillar_roots"] = tuple(
+        dict.fromkeys([*sum(pillar_envs.values(), ()), *(each.folder for each in git.pillar)])
+    )
     raw = dict(written.data)
     config = Config(
         **values,

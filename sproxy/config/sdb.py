@@ -71,8 +71,6 @@ class Sdb:
         return (self._config.folder or Path()) / os.path.expanduser(str(text))
 
     def _from_yaml(self, name: str, profile: Mapping[str, Any], key: str) -> Any:
-        if profile.get("gpg"):
-            raise ConfigError("'gpg: true' is not supported; use the env, file or vault driver")
         if name not in self._documents:
             files = profile.get("files") or []
             layers = []
@@ -84,6 +82,10 @@ class Sdb:
         value = lookup(self._documents[name], key, MISSING)
         if value is MISSING or value is None:
             raise NoSuchSecret(f"no file of the profile {name!r} holds {key!r}")
+        if profile.get("gpg"):
+            from sproxy.config.gpg import Keyring
+
+            return Keyring(self._config, self._on_secret).decrypted(value, key)
         return value
 
     def _vault(self, name: str, profile: Mapping[str, Any]) -> Vault:

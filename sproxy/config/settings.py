@@ -167,7 +167,8 @@ def fitting(
     """
     proxytype = stated.get("proxytype") or default
     if stated.keys() & {"driver", "device_type"} or proxytype in ("dummy", "ssh"):
-        return {key: inferred[key] for key in ("host", "port") if key in inferred}
+        kept = ("host", "port", "username", "key_file")
+        return {key: inferred[key] for key in kept if key in inferred}
     if proxytype == "netmiko" and (device_type := netmiko_name(inferred.get("driver") or "")):
         rest = {k: v for k, v in inferred.items() if k not in ("driver", "optional_args")}
         inferred = {"device_type": device_type, **rest}

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from sproxy.config.checkouts import uses_gitfs
 from sproxy.config.settings import Settings, canonical, check_keys
 from sproxy.config.yamlio import load_yaml, read_text
 from sproxy.core.data import deep_merge
@@ -30,11 +31,12 @@ _SECTIONS = ("grains", "pillar", "proxy")
 _CLEAN_GRAINS = ("ansible", "csv", "netbox", "nornir")
 #: Salt settings that change what a device gets: the values that are harmless, and what we do.
 _UNSUPPORTED = {
-    "decrypt_pillar": ((), "nothing is decrypted; keep secrets behind sdb://"),
     "pillar_includes_override_sls": ((), "a file beats what it includes"),
     "pillar_source_merging_strategy": (("smart", "recurse"), "maps are merged deeply"),
-    "renderer": (("jinja|yaml", "yaml_jinja"), "files are Jinja then YAML, or as their #! says"),
-    "gitfs_remotes": ((), "only file_roots is searched; check the repository out there"),
+    "renderer": (
+        ("jinja|yaml", "yaml_jinja", "jinja|yaml|gpg"),
+        "files are Jinja then YAML, or as their #! says",
+    ),
     "environment": (("base",), "set saltenv"),
     "state_top": (("top.sls", "salt://top.sls"), "only top.sls is read"),
     "master_tops": ((), "only top.sls is read"),
@@ -92,6 +94,8 @@ class Inventory:
         self.grain_cache = GrainCache(ctx)
         self.missing = MissingSources(ctx)
         self.pillar_files = PillarFiles(ctx, self.compiler.compile)
+        #: With no roster: gives the device of a name, if the pillar's top file knows of it.
+        self.finder: Callable[[str], Device | None] | None = None
         #: The states' top file as it was last rendered, and compiled.
         self.state_top: tuple[Any, Top] | None = None
 
@@ -114,10 +118,13 @@ class Inventory:
             if (value := ctx.config.raw.get(key)) and str(value).replace(" ", "") not in harmless:
                 self.missing.note(key, f"{ctx.config.file}: {key} is not supported: {instead}")
         self._check_saltenv()
-        roots = ctx.config.pillar_roots
+        if ctx.config.raw.get("gitfs_remotes") and not uses_gitfs(ctx.config.raw):
+            ctx.notice("gitfs_remotes is not read, as fileserver_backend does not list gitfs")
+        roots = sum(ctx.config.pillar_envs.values(), ())
         if roots and ctx.config.names_pillar_roots and not any(map(os.path.isdir, roots)):
             self.missing.note("pillar_roots", f"pillar_roots: there is no folder {roots[0]}")
-        self.pillar_files.external  # noqa: B018 - its faults are the job's, not each device's
+        # Their faults are the job's, and not each device's.
+        self.pillar_files.external, self.pillar_files.encrypted  # noqa: B018
         if self._given is not None:
             given = self._given.items()
             listed = (make_device(str(name), entry, "devices") for name, entry in given)
@@ -132,7 +139,7 @@ class Inventory:
     def _check_saltenv(self) -> None:
         """One set of roots serves any environment, so a mistyped one would pass unseen."""
         config, env = self._ctx.config, self._ctx.config.saltenv
-        if env == "base" or config.has_environments or env == config.pillarenv:
+        if env in ("base", config.pillarenv) or config.has_environments or config.git.files:
             return
         top = search("top.sls", config.file_roots)
         if not (top and env in self._ctx.templates.text(top)):
@@ -172,7 +179,19 @@ class Inventory:
     def matcher(self, target: Any, tgt_type: str = "glob", delimiter: str = ":") -> Matcher:
         """Compile a target, or raise a UsageError that points at its fault."""
         self.devices  # noqa: B018 - nodegroups may come from the rosters
-        return Matcher(self, self.compiler.compile(target, tgt_type, delimiter))
+        compiled = self.compiler.compile(target, tgt_type, delimiter)
+        self.admit(sorted(compiled.names or ()))
+        return Matcher(self, compiled)
+
+    def admit(self, names: Iterable[str]) -> None:
+        """Add the devices that a top file names only when asked, as `{{ opts.id }}:` does.
+
+        Never for the server's jobs: their targets come from others, and may become addresses.
+        """
+        devices = self.devices
+        if self.finder and self._ctx.confine is None and self._ctx.publish is None:
+            found = (self.finder(name) for name in names if name not in devices)
+            devices.update(self._index(filter(None, found), True))
 
     def partition(self, target: Any, tgt_type: str = "glob", delimiter: str = ":") -> Selection:
         """Sort the devices by what static and cached grains say. Never connects."""

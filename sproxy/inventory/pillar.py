@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 MAX_INCLUDE_DEPTH = 100
 #: Before the first login, a device grain renders as this, followed by its name.
 STAND_IN = "sproxy-unknown-grain-"
+#: With no roster, the top file is rendered for this name, to see which devices it lists.
+NOBODY = "sproxy-no-device"
 _PROXY_KEY = re.compile(r"""\bproxy["']?\s*:""")
 _SAME_FOR_ALL = ("sdb.get", "environ.get", "http.query", "defaults.merge", "slsutil.merge")
 
@@ -120,9 +122,16 @@ _VARIABLES = {
 class PillarFiles:
     """The pillar files of one job, and whatever in them is the same for every device."""
 
-    def __init__(self, ctx: Context, compile_target: Callable[[str, str], Target]) -> None:
+    def __init__(
+        self,
+        ctx: Context,
+        compile_target: Callable[[str, str], Target],
+        git_roots: Mapping[str, tuple[Path, ...]] | None = None,
+    ) -> None:
+        """With `git_roots`, these are the files of a git pillar, which has its own top file."""
         self.ctx = ctx
-        self.envs = ctx.config.pillar_envs
+        self.envs = git_roots or ctx.config.pillar_envs
+        self._from_git = git_roots is not None
         self._compile_target = cache(compile_target)
         self.find = cache(lambda name, env: find_sls(name, self.envs[env]))
         self._whereabouts = cache(sls_variables)
@@ -140,10 +149,19 @@ class PillarFiles:
         return found
 
     @cached_property
-    def external(self) -> list[Source]:
+    def external(self) -> list[Source | PillarFiles]:
         if not self.ctx.config.raw.get("ext_pillar"):
             return []
         return self.ctx.loader.external_pillar()
+
+    @cached_property
+    def encrypted(self) -> list[list[str]]:
+        """The paths that `decrypt_pillar` lists."""
+        if not self.ctx.config.raw.get("decrypt_pillar"):
+            return []
+        from sproxy.inventory.encrypted import encrypted_paths
+
+        return encrypted_paths(self.ctx.config)
 
     def load(self, path: Path, sls: str, env: str, reader: Reader, defaults: Layer) -> Any:
         """Give a file's data, not to be changed. It is kept if it read nothing particular."""
@@ -164,12 +182,32 @@ class PillarFiles:
             self._shared[path, sls, env] = data
         return data
 
+    def _check_environments(self, top: Top) -> None:
+        named, missing = {entry.env for entry in top.entries}, self.ctx.inventory.missing
+        if self._from_git:  # its top file may well name other branches too
+            (env,) = self.envs
+            if named and env not in named:
+                why = f"the git pillar of {env!r} adds nothing, as its top.sls has no '{env}:'"
+                missing.note("git", f"{why}; give the repository '- env: {min(named)}'")
+        elif not self.ctx.config.pillarenv:
+            for env in named - self.envs.keys():
+                missing.note(env, f"{top.path}: {env!r} is not in pillar_roots, so it is left out")
+
+    def tops(self) -> Iterator[Top]:
+        """The top files as they were last rendered, with those of git pillars."""
+        for files in self._with_repositories():
+            yield from (top for _, top in files._tops.values())
+
+    def _with_repositories(self) -> list[PillarFiles]:
+        return [self, *(source for source in self.external if isinstance(source, PillarFiles))]
+
     def connected(self) -> Iterator[tuple[str, Path]]:
         """Each name that a top file, as last rendered, gives a file with `proxy:` outright."""
-        for path, (_, top) in self._tops.items():
-            for entry in top.entries:
-                if entry.target.names and entry.env in self.envs and self.proxy_file(entry):
-                    yield from ((name, path) for name in sorted(entry.target.names))
+        for files in self._with_repositories():
+            for path, (_, top) in files._tops.items():
+                for entry in top.entries:
+                    if entry.target.names and entry.env in files.envs and files.proxy_file(entry):
+                        yield from ((name, path) for name in sorted(entry.target.names))
 
     def proxy_file(self, entry: TopEntry) -> Path | None:
         """The first of an entry's files that has a `proxy:` block."""
@@ -180,10 +218,7 @@ class PillarFiles:
         compiled = self._tops.get(path)
         if compiled is None or compiled[0] is not data:
             compiled = self._tops[path] = (data, Top(data, path, self._compile_target))
-            if not self.ctx.config.pillarenv:
-                for env in {entry.env for entry in compiled[1].entries} - self.envs.keys():
-                    why = f"{path}: {env!r} is not in pillar_roots, so it is left out"
-                    self.ctx.inventory.missing.note(env, why)
+            self._check_environments(compiled[1])
         return compiled[1]
 
 
@@ -202,6 +237,10 @@ class Compilation:
             step()
         if raw.get("pillar_merge_lists"):
             layers[:] = [deep_merge(*layers, lists=True)]
+        if paths := self._files.encrypted:
+            from sproxy.inventory.encrypted import decrypt
+
+            decrypt(self._files.ctx, layers, paths)
 
     def _read_files(self) -> None:
         done: set[tuple[str, str]] = set()
@@ -217,6 +256,11 @@ class Compilation:
     def _read_external(self) -> None:
         reader = self._reader
         for source in self._files.external:
+            if isinstance(source, PillarFiles):
+                repository = Compilation(source, reader)
+                repository._read_files()
+                self.problem = self.problem or repository.problem
+                continue
             try:
                 reader.layers.append(source(reader.staged()))
             except UnknownGrain as exc:

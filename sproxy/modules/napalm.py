@@ -8,9 +8,36 @@ from sproxy.checks.compliance import compliance_report
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError, suggest
 from sproxy.modules._envelope import enveloped, getter
+from sproxy.modules._napalm_config import (
+    config_diff_text,
+    config_diff_tree,
+    config_filter_lines,
+    config_find_lines,
+    config_lines_w_child,
+    config_lines_wo_child,
+    config_merge_diff,
+    config_merge_text,
+    config_merge_tree,
+    config_tree,
+)
 from sproxy.modules._napalm_vendors import junos_cli, junos_rpc, pyeapi_run_commands
 
-__all__ = ["compliance_report", "junos_cli", "junos_rpc", "pyeapi_run_commands"]
+__all__ = [
+    "compliance_report",
+    "config_diff_text",
+    "config_diff_tree",
+    "config_filter_lines",
+    "config_find_lines",
+    "config_lines_w_child",
+    "config_lines_wo_child",
+    "config_merge_diff",
+    "config_merge_text",
+    "config_merge_tree",
+    "config_tree",
+    "junos_cli",
+    "junos_rpc",
+    "pyeapi_run_commands",
+]
 
 
 def _method(ctx: DeviceContext, name: str) -> Any:

@@ -41,7 +41,7 @@ def _check_given(value: object, what: str) -> None:
         raise DeviceError(f"{what} must be text; put it in quotes")
 
 
-def _word(value: object, what: str) -> str:
+def word(value: object, what: str) -> str:
     """A value that must stay one word of a command. It may be a secret, so it is not shown."""
     _check_given(value, what)
     if not re.fullmatch(r"[^\s\x00-\x1f\x7f-\x9f;?\"'\\|{}\[\]]+", str(value)):
@@ -68,11 +68,11 @@ def named(value: object, what: str) -> dict[str, Data]:
     for name, details in _entries(value):
         if not isinstance(details or {}, Mapping):
             raise DeviceError(f"the details of {what} must be a map")
-        found[_word(name, what)] = details or {}
+        found[word(name, what)] = details or {}
     return found
 
 
-def _known(details: Data, what: str, *keys: str) -> None:
+def known(details: Data, what: str, *keys: str) -> None:
     for key in details.keys() - set(keys):
         raise DeviceError(f"{what} has no setting {key!r}; use {', '.join(keys)}")
 
@@ -92,7 +92,7 @@ def ntp(
         *((add, "server", servers), (add, "peer", peers)),
     )
     return "\n".join(
-        f"{verb}ntp {kind} {_word(name, f'an NTP {kind}')}"
+        f"{verb}ntp {kind} {word(name, f'an NTP {kind}')}"
         for verb, kind, names in groups
         for name in names
     )
@@ -109,7 +109,7 @@ def snmp(ctx: DeviceContext, wanted: Data | None = None, unwanted: Data | None =
     if platform == "junos":
         add, remove = "set snmp", "delete snmp"
     for verb, data in ((remove, unwanted or {}), (add, wanted or {})):
-        _known(data, "SNMP", "chassis_id", "contact", "location", "community")
+        known(data, "SNMP", "chassis_id", "contact", "location", "community")
         for key in ("chassis_id", "contact", "location"):
             if data.get(key) is None:
                 continue
@@ -126,13 +126,13 @@ def snmp(ctx: DeviceContext, wanted: Data | None = None, unwanted: Data | None =
 
 
 def _community(start: str, details: Data, platform: str) -> Iterator[str]:
-    _known(details, "a community", "mode", "acl")
+    known(details, "a community", "mode", "acl")
     mode = str(details.get("mode") or "ro").lower()
     mode = {"read-only": "ro", "read-write": "rw"}.get(mode, mode)
     if mode not in ("ro", "rw"):
         raise DeviceError(f"a community's mode must be ro or rw, not {mode!r}")
     # The getters say "N/A" for a community that has no ACL.
-    acl = "" if details.get("acl") in (None, "", "N/A") else _word(details["acl"], "an ACL")
+    acl = "" if details.get("acl") in (None, "", "N/A") else word(details["acl"], "an ACL")
     if platform == "junos":
         yield f"{start} authorization read-{'only' if mode == 'ro' else 'write'}"
         yield from [f"{start} client-list-name {acl}"] * bool(acl)
@@ -148,7 +148,7 @@ def users(ctx: DeviceContext, wanted: object = None, unwanted: object = None) ->
     lines: list[str] = []
     for write, data in ((_user_removal, unwanted), (_user, wanted)):
         for name, details in named(data, "a user").items():
-            _known(details, f"the user {name}", "level", "password", "sshkeys", "role")
+            known(details, f"the user {name}", "level", "password", "sshkeys", "role")
             ctx.secrets.add(str(details.get("password") or ""))
             keys = ssh_keys(details)
             if keys and platform in ("ios", "iosxr"):
@@ -171,7 +171,7 @@ def _key(key: str, platform: str) -> str:
     text = _phrase(key, "an SSH key", platform)
     if platform != "junos":
         return f"{'ssh-key' if platform == 'eos' else 'sshkey'} {text}"
-    kind = _word(key.split()[0], "an SSH key's type").replace("ssh-dss", "ssh-dsa")
+    kind = word(key.split()[0], "an SSH key's type").replace("ssh-dss", "ssh-dsa")
     return f"authentication {'ssh-ecdsa' if kind.startswith('ecdsa') else kind} {text}"
 
 
@@ -185,8 +185,8 @@ def _user(name: str, details: Data, keys: list[str], platform: str) -> Iterator[
             raise DeviceError(
                 f"the password of {name} must be a hash that starts with {' or '.join(kinds)}"
             )
-        password = f"{kind} {_phrase(_word(hashed, 'a password hash'), 'a hash', platform)}"
-    role = details.get("role") and _word(details["role"], "a role")
+        password = f"{kind} {_phrase(word(hashed, 'a password hash'), 'a hash', platform)}"
+    role = details.get("role") and word(details["role"], "a role")
     if role and platform == "ios":
         raise DeviceError("IOS users have a level, and no role")
     start = f"set system login user {name}" if platform == "junos" else f"username {name}"

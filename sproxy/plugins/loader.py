@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from sproxy.context import Context
     from sproxy.core.device import Device
+    from sproxy.inventory.pillar import PillarFiles
     from sproxy.jobs.plan import Runner
     from sproxy.platforms.registry import Importers
     from sproxy.plugins.salt.ext_pillar import Source
@@ -84,7 +85,11 @@ class Loader:
 
     def absent(self, name: str, kind: str = "modules") -> str:
         """Say that there is no such function, and what may have been meant."""
+        from sproxy.plugins.absent import instead
+
         module = name.partition(".")[0]
+        if advice := instead(name):
+            return f"sproxy leaves out Salt's {name}; {advice}"
         for folder in self._ctx.config.module_dirs:
             if not os.path.isdir(folder):
                 return f"there is no function {name!r}, and module_dirs has no folder {folder}"
@@ -191,7 +196,7 @@ class Loader:
             raise ConfigError(self._ctx.secrets.mask(f"the platform {stem} did not load: {fault}"))
         return self.files.module("platforms", stem)
 
-    def external_pillar(self) -> list[Source]:
+    def external_pillar(self) -> list[Source | PillarFiles]:
         """The sources that the config's `ext_pillar` names."""
         from sproxy.plugins.salt.ext_pillar import sources
 

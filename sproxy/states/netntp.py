@@ -19,7 +19,8 @@ def managed(ctx: DeviceContext, name: str, peers: Any = None, servers: Any = Non
     from sproxy.platforms import snippets
 
     lists = {"servers": servers, "peers": peers}
-    wanted = {kind: _hosts(hosts, kind) for kind, hosts in lists.items() if hosts is not None}
+    # A template gives {} or "" for a pillar key that is absent.
+    wanted = {k: _hosts(hosts, k) for k, hosts in lists.items() if hosts not in (None, {}, "")}
     if not wanted:
         raise UsageError("give servers, peers or both; an empty list, [], removes them all")
     snippets.ntp(ctx, **wanted)

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from sproxy.templates.sandbox import Sandbox
 
 _SHEBANG = re.compile(r"#!(?!/)(.*)")
-_PIPELINES = ("jinja|yaml", "yaml", "jinja|json", "json", "py")
+_PIPELINE = re.compile(r"(jinja\|)?(gpg\|)?(?P<language>yaml|json)(\|gpg)?|py(\|gpg)?")
+_WITH_GPG = "jinja|yaml|gpg"
 #: How many parsed results are kept. Many devices render a file to the same text.
 _PARSED = 256
 
@@ -135,10 +136,19 @@ class Templates:
         """Give a file's data: Jinja then YAML, unless its `#!` line says otherwise."""
         return self._parse(*self._rendered(path, variables), path, variables)
 
+    def decrypted(self, data: Any, where: str) -> Any:
+        """Copy data, with each PGP message in it replaced by its plain text."""
+        from sproxy.config.gpg import Keyring
+
+        ctx = self._ctx
+        return ctx.shared(Keyring, lambda: Keyring(ctx.config, ctx.secrets.add)).decrypted(
+            data, where
+        )
+
     def load_shared(self, path: Path, variables: Mapping[str, Any]) -> Any:
         """Like `load_file`, but the result may be shared, and so must not be changed."""
         language, text, source = self._rendered(path, variables)
-        if language == "py":
+        if language.startswith("py"):
             return self._parse(language, text, source, path, variables)
         if (data := self._parsed.get((language, text))) is None:
             data = self._parse(language, text, source, path, variables)
@@ -152,8 +162,10 @@ class Templates:
     ) -> list[tuple[str, str, Any]]:
         """Give a file's top-level map as (name exactly as typed, place, value)."""
         language, text, source = self._rendered(path, variables)
-        if language == "yaml":
+        if language in ("yaml", "yaml|gpg"):
             entries = self._roster(text, source) if roster else load_entries(text, source)
+            if language == "yaml|gpg":
+                entries = [(n, at, self.decrypted(v, f"{source}: {n}")) for n, at, v in entries]
             return [(name, f"{source}:{line}", value) for name, line, value in entries]
         data = self._parse(language, text, source, path, variables)
         if not isinstance(data, dict):
@@ -169,28 +181,38 @@ class Templates:
         return marshal.loads(kept[1])
 
     def _rendered(self, path: Path, variables: Mapping[str, Any]) -> tuple[str, str, str]:
-        """Give the language that is left to parse, the text, and what errors should call it."""
+        """Give the renderers that are left after Jinja, the text, and its name in errors."""
         text = self.text(path)
         shebang = _SHEBANG.match(text)
-        pipeline = "".join(shebang[1].split()) if shebang else "jinja|yaml"
-        if pipeline not in _PIPELINES:
-            hint = (
-                "keep secrets behind sdb://"
-                if "gpg" in pipeline
-                else "use " + ", ".join(_PIPELINES)
+        pipeline = "".join(shebang[1].split()) if shebang else self._default_pipeline()
+        if not (steps := _PIPELINE.fullmatch(pipeline)):
+            raise ConfigError(
+                f"{path}:1: the renderer {pipeline!r} is not supported; use yaml or json, with "
+                "jinja before it and gpg after it if you like, or py"
             )
-            raise ConfigError(f"{path}:1: the renderer {pipeline!r} is not supported; {hint}")
-        source, language = str(path), pipeline.rpartition("|")[2]
+        source, language = str(path), pipeline.removeprefix("jinja|")
         if pipeline.startswith("jinja") and has_jinja(text):
             text = self._sandbox(variables).render_file(path, variables)
             source += " (as rendered)"
-        if language == "json":
+        if steps["language"] == "json" or "gpg|" in language:
             text = _SHEBANG.sub("", text, count=1) if text.startswith("#!") else text
         return language, text, source
+
+    def _default_pipeline(self) -> str:
+        written = str(self._ctx.config.raw.get("renderer")).replace(" ", "")
+        return _WITH_GPG if written == _WITH_GPG else "jinja|yaml"
 
     def _parse(
         self, language: str, text: str, source: str, path: Path, variables: Mapping[str, Any]
     ) -> Any:
+        if language.endswith("|gpg"):
+            data = self._parse(language.removesuffix("|gpg"), text, source, path, variables)
+            return self.decrypted(data, str(path))
+        if language.startswith("gpg|"):
+            text = self.decrypted(text, str(path)) + "\n"
+            data = self._parse(language.removeprefix("gpg|"), text, source, path, variables)
+            self._ctx.secrets.add_from(data, secret=True)
+            return data
         if language == "py":
             try:
                 return self._ctx.loader.run_python(path, text, variables)

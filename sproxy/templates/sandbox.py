@@ -21,7 +21,7 @@ from sproxy.config.secrets import is_secret_key
 from sproxy.config.yamlio import load_yaml
 from sproxy.core.data import clone
 from sproxy.core.errors import ConfigError, SproxyError, UsageError
-from sproxy.templates import filters, printing
+from sproxy.templates import data_filters, filters, printing
 from sproxy.templates.rendering import Templates, file_variables, inside, load_json, search
 
 if TYPE_CHECKING:
@@ -149,7 +149,7 @@ class Sandbox(SandboxedEnvironment):
             elif name not in _OPTIONS:
                 why = f"the Jinja option {name!r} is not supported, and has no effect"
                 ctx.inventory.missing.note(name, why)
-        self.filters.update(filters.FILTERS)
+        self.filters.update(filters.FILTERS, **data_filters.FILTERS)
         self.filters.update(printing.CHECKS, _whole_lines=_whole_lines)
         self.tests.update(filters.TESTS)
         self.globals.update(filters.GLOBALS)
@@ -197,7 +197,8 @@ class Sandbox(SandboxedEnvironment):
         roots = list(config.file_roots)
         if os.path.isabs(parent):
             if inside(parent, config.pillar_roots):
-                roots = [*config.pillar_roots, *roots]
+                own = [each.folder for each in config.git.pillar if inside(parent, [each.folder])]
+                roots = [*own, *config.pillar_roots, *roots]
             elif not inside(parent, roots):  # a roster, or a template given by its path
                 beside_roster = inside(parent, [config.roster_file.parent])
                 roots = [config.roster_file.parent if beside_roster else folder, *roots]

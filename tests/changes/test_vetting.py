@@ -102,8 +102,8 @@ def test_a_line_that_the_device_already_has_stops_no_edit(router):
 @pytest.mark.parametrize(
     ("master", "source"),
     [
-        ("ext_pillar: [{git: [main]}]", "git"),
-        ("decrypt_pillar: [secrets]", "decrypt_pillar"),
+        ("ext_pillar: [{mongo: {}}]", "mongo"),
+        ("state_top: other.sls", "state_top"),
         ("pillar_roots: {base: [pilar]}", "pillar_roots"),
     ],
 )

@@ -9,6 +9,7 @@ from sproxy.cli import about
 from sproxy.cli.actions import Command
 from sproxy.cli.grammar import OPTIONS, parse
 from sproxy.cli.options import Request
+from sproxy.cli.salt_options import ABBREVIABLE
 from sproxy.config.keys import KEYS
 from sproxy.core.errors import UsageError
 
@@ -105,7 +106,7 @@ def test_words_after_two_dashes_are_arguments():
         ("--tset", "no option --tset; did you mean '--test'"),
         ("--tes", "did you mean '--test'"),
         ("--TEST", "did you mean '--test'"),
-        ("--preview", "did you mean '--preview-target'"),
+        ("--preview-targte", "did you mean '--preview-target'"),
         ("--dry-run", "did you mean '--test'"),
         ("-test", "did you mean '--test'"),
         ("---test", "did you mean '--test'"),
@@ -155,3 +156,12 @@ def test_help_leads_with_examples_and_fits_a_terminal():
     text = about.help_text()
     assert text.index("Examples:") < text.index("Usage:")
     assert max(map(len, text.splitlines())) <= 80
+
+
+def test_the_start_of_one_of_salt_sproxys_options_is_enough():
+    assert parse(["*", "--preview"]).action == "preview"
+    assert parse(["*", "test.ping", "--time=5"]).settings == parse(["-t", "5"]).settings
+    assert set(ABBREVIABLE) <= OPTIONS.keys()
+    for word in ("--pre", "--te", "--tes", "--test-", "--show-sec", "--ros"):
+        with pytest.raises(UsageError, match="there is no option"):
+            parse(["*", "test.ping", word])

@@ -27,6 +27,8 @@ SHOWN = ("salt", "nornir", "napalm", "netmiko", "asyncssh", "jinja2")
 OLD_SALT = "setuptools<81 msgpack requests distro pycryptodomex psutil jmespath pyzmq"
 SALT = "compat/check_salt.py"
 MASTER = "compat/check_master.py"
+#: Tables of inputs, answered by Salt and by sproxy. Older releases lack some of the filters.
+ANSWERS = "compat/check_answers.py"
 LIBRARIES = "compat/check_libraries.py"
 NORNIR = "hosts"
 
@@ -55,7 +57,8 @@ ENVIRONMENTS = (
     Environment("salt-3004", "3.10", f"salt==3004.2 {OLD_SALT} napalm==5.0.0", (SALT, LIBRARIES)),
     Environment("salt-3005", "3.10", f"salt==3005.5 {OLD_SALT} importlib_metadata<5", (SALT,)),
     Environment("salt-3006", "3.11", "salt==3006.30 setuptools<81", (SALT,)),
-    Environment("salt-3007", "3.11", "salt==3007.17 setuptools<81", (SALT, MASTER)),
+    Environment("salt-3007", "3.11", "salt==3007.17 setuptools<81 gitpython pynetbox",
+                (SALT, MASTER, ANSWERS)),
     Environment("salt-3008", "3.11", "salt==3008.6 setuptools<81", (SALT,)),
     Environment("newest", "3.15", "nornir>=3.6 napalm>=5.2", (LIBRARIES, NORNIR)),
 )

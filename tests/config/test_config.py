@@ -64,7 +64,7 @@ def test_bad_flags_are_usage_errors(site):
 def test_a_salt_folder(site):
     site.write(
         {
-            "master": "open_mode: true\ninclude: more\nproxy: {passwd: a}\next_pillar: [git: x]",
+            "master": "open_mode: true\ninclude: more\nproxy: {passwd: a}\next_pillar: [mongo: x]",
             "master.d/10.conf": "file_roots: {base: [a, b], dev: c}\nnodegroups: [one: r1]",
             "more": "include: master\ntimeout: 9",
             "proxy": "timeout: 1\nproxy: {driver: EOS, password: b}\ngrains: {site: lon, rack: 1}",

@@ -299,3 +299,26 @@ def test_a_malformed_ext_pillar_runs_nothing(salty, written, message):
     salty.write({"master.d/e.conf": f"ext_pillar: {written}", "srv/_pillar/mine.py": ""})
     with pytest.raises(ConfigError, match=message):
         salty.select("*")
+
+
+def test_settings_may_be_references(site, monkeypatch):
+    site.write(
+        {
+            "master": """
+                vars: {driver: env}
+                roster_file: sdb://vars/DEVICES
+                timeout: sdb://vars/SECONDS
+                file_roots: {base: [sdb://vars/FILES]}
+                proxy: {passwd: sdb://vars/NOT_NEEDED_YET}
+                """
+        }
+    )
+    monkeypatch.setenv("SECONDS", "7")
+    monkeypatch.setenv("FILES", "/srv/files")
+    with pytest.raises(ConfigError, match=r"master:2: roster_file: .* DEVICES is not set"):
+        site.config()
+    assert site.config(roster_file="/srv/other").roster_file.name == "other"
+    monkeypatch.setenv("DEVICES", "devices.yaml")
+    config = site.config()
+    assert (config.roster_file, config.timeout) == (site.folder / "devices.yaml", 7)
+    assert list(map(str, config.file_roots)) == ["/srv/files"]

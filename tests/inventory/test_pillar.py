@@ -135,7 +135,7 @@ def test_settings_that_need_a_login_are_refused(site, target, text):
         ("'*': [a]", "", "must start with 'base:'"),
         ("base: {'r1 or': [a]}", "", "top.sls: bad target"),
         ("base: {'*': [a]}", "- 1", "a.sls: must be a map"),
-        ("base: {'*': [a]}", "#!yaml|gpg\na: 1", "'yaml.gpg' is not supported"),
+        ("base: {'*': [a]}", "#!mako|yaml\na: 1", "'mako.yaml' is not supported"),
         ("base: {'*': [a]}", "a: 1\nb: {{ grains.rol }}", "a.sls:2: grains has no attribute 'rol'"),
         ("base: {'*': [a]}", "#!py\ndef run():\n    1 / 0", "a.sls:3: ZeroDivisionError"),
     ],

@@ -270,3 +270,29 @@ def test_a_program_that_hangs_is_stopped_and_has_no_input(site, monkeypatch):
     monkeypatch.setenv("PATH", str(site.folder / "bin"), prepend=":")
     with pytest.raises(ConfigError, match=r"did not finish in 0\.2 s"):
         Program(site.folder, 0.2).listing(site.folder)
+
+
+def test_ansible_cfg_gives_the_login_of_hosts_that_do_not(site, monkeypatch):
+    site.write(
+        "ansible.cfg",
+        "[defaults]\nremote_user = ops ; who\nremote_port: 2222\nprivate_key_file = keys/id\n",
+    )
+    site.write(
+        "roster", "r1\nr2 ansible_user=own ansible_port=22\n[all:vars]\nansible_network_os=ios\n"
+    )
+
+    def login(name, **settings):
+        site.load(roster="ansible", **settings)
+        found = site.settings(name)
+        return found.username, found.port, found.key_file
+
+    key = str(site.folder / "keys/id")
+    assert login("r1") == login("r1", pillar={"proxy": {"driver": "eos"}}) == ("ops", 2222, key)
+    assert login("r2") == ("own", 22, key)
+    assert login("r1", proxy={"username": "ours"})[0] == "ours"
+    assert "not Ansible's remote_user" in site.ctx.notices[0]
+    monkeypatch.setenv("ANSIBLE_REMOTE_USER", "variable")
+    assert login("r1")[0] == "variable"
+    site.write("ansible.cfg", "[defaults]\nremote_port 22\n")
+    with pytest.raises(ConfigError, match=r"ansible\.cfg:2: "):
+        login("r1")

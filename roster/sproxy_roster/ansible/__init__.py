@@ -14,6 +14,7 @@ from sproxy.core.errors import ConfigError
 from sproxy_roster._grains import SECRETS, has_secret_url, split_secrets
 from sproxy_roster._options import roster_path
 from sproxy_roster._platforms import Platforms
+from sproxy_roster.ansible import cfg
 from sproxy_roster.ansible.connection import ROUTING, connection_settings
 from sproxy_roster.ansible.program import Program
 from sproxy_roster.ansible.sources import Entry, project_folder, read_inventory
@@ -42,12 +43,25 @@ def devices(ctx: Context) -> Iterator[Device]:
             why = f"{folder / name} is not read, as it is not beside the inventory"
             ctx.inventory.missing.note(name, why)
     program = Program(folder, max(ctx.config.timeout, _MIN_TIMEOUT))
-    return map(_Builder(ctx, program).device, read_inventory(path, folder, program))
+    builder = _Builder(ctx, program, _default_login(ctx, folder))
+    return map(builder.device, read_inventory(path, folder, program))
+
+
+def _default_login(ctx: Context, folder: Path) -> dict[str, str]:
+    """What ansible.cfg says for hosts that do not say. sproxy's own `proxy:` comes first."""
+    login = {}
+    for key, name in cfg.LOGIN:
+        value, own = cfg.setting(folder, name), ctx.config.proxy.get(key)
+        if value and own is None:
+            login[key] = value
+        elif value and key == "username" and value != own:
+            ctx.notice(f"the username in the config's proxy: is used, and not Ansible's {name}")
+    return login
 
 
 class _Builder:
-    def __init__(self, ctx: Context, program: Program) -> None:
-        self._ctx, self._program = ctx, program
+    def __init__(self, ctx: Context, program: Program, login: dict[str, str]) -> None:
+        self._ctx, self._program, self._login = ctx, program, login
         self._templates, self._platforms = Templates(), Platforms(ctx)
         # Thousands of hosts share a group's maps and lists, so each is looked through once.
         # Holding the value keeps its id from being used again.
@@ -91,7 +105,8 @@ class _Builder:
             grains.update(grains.pop("grains"))
         if secrets:
             pillar[SECRETS] = secrets
-        inferred = self._platforms.settings(platform, ssh=ssh)
+        login = {key: value for key, value in self._login.items() if ssh or key == "username"}
+        inferred = login | self._platforms.settings(platform, ssh=ssh)
         name, place = entry.name, entry.place
         return Device(name, proxy, grains, pillar, entry.groups, place, problem, inferred, platform)
 

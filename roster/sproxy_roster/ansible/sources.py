@@ -11,6 +11,7 @@ from typing import Any
 
 from sproxy.config.yamlio import read_text
 from sproxy.core.errors import ConfigError
+from sproxy_roster.ansible import cfg
 from sproxy_roster.ansible.ini import read_ini
 from sproxy_roster.ansible.model import Host, Model
 from sproxy_roster.ansible.program import VAULT_HEADER, Program
@@ -50,7 +51,7 @@ def project_folder(path: Path, default: Path) -> Path:
 
 def read_inventory(path: Path, folder: Path, program: Program) -> list[Entry]:
     """Read an inventory file or folder. `folder` is the one that may hold ansible.cfg."""
-    model = Model(merge=_merges_maps(folder))
+    model = Model(merge=cfg.setting(folder, "hash_behaviour") == "merge")
     listed = False
     try:
         sources = list(_files(path, lambda item: not _IGNORED.search(item.name)))
@@ -106,14 +107,6 @@ def _hide(value: Any) -> Any:
     if isinstance(value, dict) and not any(str(key).startswith("__ansible") for key in value):
         return {key: _hide(item) for key, item in value.items()}
     return Hidden(value)
-
-
-def _merges_maps(folder: Path) -> bool:
-    if behaviour := os.environ.get("ANSIBLE_HASH_BEHAVIOUR"):
-        return behaviour == "merge"
-    config = folder / os.path.expanduser(os.environ.get("ANSIBLE_CONFIG") or "ansible.cfg")
-    setting = r"(?m)^hash_behaviour\s*[=:]\s*merge\b"
-    return os.path.isfile(config) and bool(re.search(setting, read_text(config)))
 
 
 def _listdir(folder: Path) -> list[str]:

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import os
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sproxy.config.secrets import is_secret_key
 from sproxy.config.settings import check_keys
-from sproxy.config.yamlio import scalar
 from sproxy.core.data import MISSING, child, lookup
 from sproxy.core.device import Device
 from sproxy.core.errors import ConfigError
+from sproxy.inventory.netbox import filters, server
 from sproxy_roster._grains import split_secrets
 from sproxy_roster._options import read_options
 from sproxy_roster._platforms import Platforms
-from sproxy_roster.netbox import filters
 from sproxy_roster.netbox.cache import Cache
 
 if TYPE_CHECKING:
@@ -53,9 +49,7 @@ class Options:
 def devices(ctx: Context) -> Iterator[Device]:
     options = read_options(Options, ctx.config.netbox, "netbox")
     check_keys(options.settings, "netbox: settings")
-    url = str(ctx.secrets.resolve(options.url, secret=False)).rstrip("/").removesuffix("/api")
-    if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", url):
-        raise ConfigError("netbox: url must be like https://netbox.example.com, with no user name")
+    url = server.base_url(ctx, options.url)
     if not options.timeout:
         raise ConfigError("netbox: timeout must be more than 0")
     records = _records(ctx, options, url)
@@ -89,10 +83,7 @@ def _may_hold(data: Any, steps: list[str]) -> bool:
 
 
 def _records(ctx: Context, options: Options, url: str) -> list[Any]:
-    token = str(ctx.secrets.resolve(options.token) or "").strip() or None
-    ctx.secrets.add(token)
-    if token and not re.fullmatch("[!-~]+", token):
-        raise ConfigError("netbox: token must be the token alone, without 'Token' or 'Bearer'")
+    token = server.plain_token(ctx, options.token)
     query = filters.as_query({k: v for k, v in options.filters.items() if k != "limit"})
     cache, ttl = Cache(ctx.config.cachedir, [url, token, query]), options.cache_ttl
     if ttl and (key := next(filter(is_secret_key, options.settings), None)):
@@ -120,21 +111,18 @@ def _records(ctx: Context, options: Options, url: str) -> list[Any]:
 def _fetch(
     ctx: Context, options: Options, url: str, token: str | None, query: filters.Filters
 ) -> list[Any]:
-    from sproxy_roster.netbox.api import NetBox
-
-    verify = scalar(str(options.ssl_verify))
-    if not isinstance(verify, bool):
-        verify = str((ctx.config.folder or Path()) / os.path.expanduser(str(options.ssl_verify)))
-        if not os.path.exists(verify):
-            raise ConfigError(f"netbox: ssl_verify: {verify} does not exist")
     try:
-        with closing(NetBox(url, token, options.timeout, verify)) as netbox:
+        with closing(
+            server.connect(ctx, url, token, options.timeout, options.ssl_verify)
+        ) as netbox:
             filters.check(netbox, query)
-            records = netbox.records("devices", query, options.page_size)
+            records = netbox.records(filters.DEVICES, query, options.page_size)
             # The releases that have no `role` keep a NAPALM driver in the platform's own record.
             if old := [r["platform"] for r in records if r.get("platform") and "role" not in r]:
                 try:
-                    full = {p["id"]: p for p in netbox.records("platforms", {}, options.page_size)}
+                    full = {
+                        p["id"]: p for p in netbox.records("dcim/platforms", {}, options.page_size)
+                    }
                 except ConfigError as exc:
                     ctx.notice(f"the platforms' NAPALM drivers are unknown: {exc}")
                 else:

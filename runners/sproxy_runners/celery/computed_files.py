@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 _CONFIG_NAMES = ("sproxy.yaml", "master", "master.d", "proxy", "proxy.d", "Saltfile")
 
 
+def _plain_roots(ctx: Context) -> list[Path]:
+    """The file roots but for git checkouts, whose commits are compared instead."""
+    checkouts = [checkout.folder for checkout in ctx.config.git.files]
+    return [root for root in ctx.config.file_roots if root not in checkouts]
+
+
 def _private(ctx: Context) -> list[Path]:
     """What may hold a password, which a digest would let somebody guess, or is a machine's own."""
     config = ctx.config
@@ -31,7 +37,9 @@ def _private(ctx: Context) -> list[Path]:
             names += named if isinstance(named, list) else [named]
     paths = [(config.folder or Path()) / os.path.expanduser(str(name)) for name in names]
     paths += [config.roster_file, config.cachedir, *config.pillar_roots]
-    return [path for path in paths if not any(inside(root, [path]) for root in config.file_roots)]
+    paths += filter(None, [config.gpg_keydir, *config.git.private])
+    roots = _plain_roots(ctx)
+    return [path for path in paths if not any(inside(root, [path]) for root in roots)]
 
 
 def _digest(path: Path) -> str:
@@ -52,7 +60,7 @@ def of_roots(ctx: Context, call: Call) -> dict[str, str] | None:
     if built_in and only_reads(call) and not function.name.startswith("check."):
         return None
     private, digests = _private(ctx), {}
-    for root in ctx.config.file_roots:
+    for root in _plain_roots(ctx):
         for path in files_under(root, ("",), private):
             try:
                 if path not in private and path.stat().st_size <= MAX_TEXT:

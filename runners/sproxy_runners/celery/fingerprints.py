@@ -108,6 +108,9 @@ def of_folder(ctx: Context, named: Iterable[str]) -> dict[str, str]:
         store = isinstance(value, dict) and value.get("driver") in SDB_DRIVERS
         if not (key in KEYS or key in KINDS.values() or store):
             prints[f"the config key {key}"] = _of_data({key: value})
+    for kind, checkouts in (("files", config.git.files), ("pillar", config.git.pillar)):
+        for number, each in enumerate(checkouts, 1):
+            prints[f"the commit of git {kind} {number} ({each.url})"] = each.commit
     pending: list[tuple[str, Path]] = []
 
     def add(kind: str, root: Path, suffixes: tuple[str, ...], *skip: Path) -> None:
@@ -118,7 +121,8 @@ def of_folder(ctx: Context, named: Iterable[str]) -> dict[str, str]:
         for root in roots:
             add("pillar file" if env == "base" else f"{env} pillar file", root, _DATA)
     for root in config.file_roots:
-        add("file", root, _TEMPLATES, *config.pillar_roots)
+        if root not in (each.folder for each in config.git.files):
+            add("file", root, _TEMPLATES, *config.pillar_roots)
     for kind in KINDS.keys() - {"returners", "beacons"}:  # those run on the caller alone
         for root in ctx.loader.folders.of(kind):
             add(f"_{kind} file", root, (".py",))

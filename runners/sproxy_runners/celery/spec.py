@@ -34,7 +34,8 @@ _CALLERS = (
 #: Arguments that always name a file to read, whatever it is called and whoever has it.
 _FILES = (
     "filename", "filepath", "config_file", "template_name", "template_hash", "textfsm_template",
-    "ttp_template",
+    "ttp_template", "template_path", "raw_text_file", "initial_path", "merge_path",
+    "candidate_path", "running_path",
 )  # fmt: skip
 
 

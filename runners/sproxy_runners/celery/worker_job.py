@@ -88,6 +88,7 @@ class WorkerJob:
     def objections(self, prints: dict[str, str]) -> dict[str, str]:
         found = {}
         for name, digest in prints.items():
+            self.ctx.inventory.admit([name])
             if name not in self._devices:
                 found[name] = "its roster lacks this device; bring it in step with the caller's"
             elif of_device(self._devices[name]) != digest:

@@ -32,6 +32,7 @@ ntp trusted-key|local-interface|source / <text>
 ntp authenticate
 ntp server vrf <word> <word> / [prefer] [iburst] [version <1-4>] [key <1-65534>]
 ntp server <word> / [prefer] [iburst] [version <1-4>] [key <1-65534>]
+no ntp
 snmp-server chassis-id|contact|location / <text>
 snmp-server community <word> / [view <word>] [ro|rw] [<word>]
 snmp-server host <word> / <text>

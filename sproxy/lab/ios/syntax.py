@@ -109,6 +109,7 @@ ntp master / [<1-15>]
 ntp access-group <word> / <word> [kod]
 ntp server|peer vrf <word> <word> / [key <1-65535>] [prefer] [source <if>] [version <1-4>]
 ntp server|peer <word> / [key <1-65535>] [prefer] [source <if>] [version <1-4>]
+no ntp
 """
 
 _INTERFACE = """

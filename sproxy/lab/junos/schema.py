@@ -45,6 +45,10 @@ system {
         peer [host] { NTP } server [host] { NTP } trusted-key number...; source-address ip;
     }
 }
+services { rpm { probe [text] { test [text] {
+    probe-type text; target { address ip; url text; }
+    probe-count number; test-interval number; source-address ip;
+} } } }
 interfaces { ~interface [interface] {
     description text; disable; vlan-tagging; mtu number;
     unit [number] { description text; disable; vlan-id number; family {

@@ -1,7 +1,8 @@
-"""The `ext_pillar` of a Salt master file: modules in `_pillar`, and JSON or YAML over HTTP."""
+"""The `ext_pillar` of a Salt master file: modules in `_pillar`, git, NetBox, and HTTP."""
 
 from __future__ import annotations
 
+import itertools
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from urllib.parse import quote
 from sproxy.config.schema import read_section
 from sproxy.core.errors import ConfigError, SproxyError
 from sproxy.inventory.grains import UnknownGrain
+from sproxy.inventory.pillar import PillarFiles
 from sproxy.plugins.importer import explain
 from sproxy.templates.filters import plain
 
@@ -22,18 +24,27 @@ if TYPE_CHECKING:
 Source = Callable[["DeviceContext"], Mapping[str, Any]]
 
 
-def sources(ctx: Context) -> list[Source]:
+def sources(ctx: Context) -> list[Source | PillarFiles]:
     """The entries that can be used. Any other is noted as missing."""
     written, place = ctx.config.raw["ext_pillar"], f"{ctx.config.file}: ext_pillar"
     if not isinstance(written, list) or not all(isinstance(item, dict) for item in written):
         raise ConfigError(f"{place} must be a list, as in '- http_json: {{url: ...}}'")
-    found: list[Source] = []
+    found: list[Source | PillarFiles] = []
+    git_entries = itertools.count()
     for name, options in (pair for item in written for pair in item.items()):
-        where, get = f"{place} {name}", None
+        where = f"{place} {name}"
+        get: Callable[..., Any] | None = None
         if function := ctx.loader.hook(str(name), "ext_pillar", "pillar"):
             get = partial(_from_module, function.func, options)
         elif name in ctx.loader.names("pillar"):
             raise ConfigError(f"{where}: its file must define ext_pillar(minion_id, pillar)")
+        elif name == "git":
+            found += _repositories(ctx, next(git_entries))
+            continue
+        elif name == "netbox":
+            from sproxy.inventory.netbox.pillar import NetBoxPillar
+
+            get = NetBoxPillar(ctx, options, where).fetch
         elif name in ("http_json", "http_yaml"):
             options = {"url": options} if isinstance(options, str) else options
             get = partial(_Http(name).fetch, read_section(_Request, options, where))
@@ -43,9 +54,20 @@ def sources(ctx: Context) -> list[Source]:
             ctx.inventory.missing.note(
                 str(name),
                 f"{ctx.config.file}: {name}: this ext_pillar is not supported, and adds nothing; "
-                "there are http_json, http_yaml and your own in _pillar",
+                "there are git, netbox, http_json, http_yaml and your own in _pillar",
             )
     return found
+
+
+def _repositories(ctx: Context, entry: int) -> list[PillarFiles]:
+    """Each is a pillar of its own, which may use the files of others in its environment."""
+    checkouts = [checkout for checkout in ctx.config.git.pillar if checkout.entry == entry]
+    lending = checkouts if ctx.config.raw.get("git_pillar_includes", True) else []
+    pillars = []
+    for own in checkouts:
+        roots = dict.fromkeys(each.folder for each in (own, *lending) if each.env == own.env)
+        pillars.append(PillarFiles(ctx, ctx.inventory.compiler.compile, {own.env: tuple(roots)}))
+    return pillars
 
 
 def _layer(get: Callable[..., Any], where: str, ctx: DeviceContext) -> Mapping[str, Any]:

@@ -66,7 +66,7 @@ def _renderer(
     return (load_json if pipeline.endswith("json") else load_yaml)(value, source)
 
 
-def _check_saltenv(ctx: Context, saltenv: str | None) -> None:
+def check_saltenv(ctx: Context, saltenv: str | None) -> None:
     if saltenv not in (None, "base", ctx.config.saltenv):
         raise UsageError(f"saltenv={saltenv} is chosen for a whole job; use --saltenv {saltenv}")
 
@@ -79,7 +79,7 @@ def _apply_template(
     defaults: Mapping[str, Any] | None = None,
     saltenv: str | None = None,
 ) -> str:
-    _check_saltenv(ctx, saltenv)
+    check_saltenv(ctx, saltenv)
     if template != "jinja":
         raise UsageError(f"the template engine {template!r} is not supported; use jinja")
     variables = {**ctx.template_variables(), **(defaults or {}), **(context or {})}
@@ -87,7 +87,7 @@ def _apply_template(
 
 
 def _file_text(ctx: Context, path: str, saltenv: str | None = None) -> str | bool:
-    _check_saltenv(ctx, saltenv)
+    check_saltenv(ctx, saltenv)
     try:
         found = ctx.templates.find(path)
     except ConfigError as exc:
@@ -104,11 +104,19 @@ def _file_exists(ctx: Context, path: str) -> bool:
 
 
 def _extract(
-    ctx: Context, template_path: str, raw_text: str, saltenv: str | None = None
+    ctx: Context,
+    template_path: str,
+    raw_text: str | None = None,
+    raw_text_file: str | None = None,
+    saltenv: str | None = None,
 ) -> dict[str, Any]:
     from sproxy.connections.drivers.textfsm import structure
 
-    _check_saltenv(ctx, saltenv)
+    check_saltenv(ctx, saltenv)
+    if not raw_text and raw_text_file:
+        raw_text = ctx.templates.text(ctx.templates.find(raw_text_file))
+    if raw_text is None:
+        raise UsageError("textfsm.extract needs raw_text or raw_text_file")
     options = {"use_textfsm": True, "textfsm_template": str(ctx.templates.find(template_path))}
     try:
         rows = structure(UNDEFINED, "", "textfsm.extract", raw_text, options)

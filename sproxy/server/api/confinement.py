@@ -49,6 +49,10 @@ def _secret_stores(config: Config) -> Iterator[str]:
                     yield str(path)
 
 
+def _both_paths(path: Path) -> list[Path]:
+    return [path, Path(os.path.realpath(path))]
+
+
 class Confinement:
     """Making one confines the context's file lookups. `check` judges what the caller passed."""
 
@@ -60,14 +64,22 @@ class Confinement:
         self._options = api_options(config)
         beside = [*_CONFIG_NAMES, *config.roster_files.values(), self._options.tls_key]
         beside += _secret_stores(config)
-        self._private = [config.roster_file, config.cachedir, *config.pillar_roots]
+        beside.append(config.gpg_keydir)
+        self._private = [config.roster_file, *config.pillar_roots, *config.git.private]
         self._private += [(config.folder or Path()) / str(name) for name in beside if name]
         self._private += [Path(os.path.realpath(path)) for path in self._private]
+        self._cache = _both_paths(config.cachedir)
+        self._checkouts = [p for each in config.git.files for p in _both_paths(each.folder)]
         ctx.confine = self
+
+    def _is_private(self, path: str | Path) -> bool:
+        """Of the cache, only the checkouts of `gitfs_remotes` are open."""
+        cached = inside(path, self._cache) and not inside(path, self._checkouts)
+        return cached or inside(path, self._private)
 
     def __call__(self, path: Path, parent: Path | None = None) -> None:
         """What a private file, such as the roster or a pillar file, includes is its own affair."""
-        if parent is not None and inside(parent, self._private):
+        if parent is not None and self._is_private(parent):
             return
         roots = [os.path.abspath(root) for root in self._ctx.config.file_roots]
         within = [Path(os.path.relpath(path, root)) for root in roots if inside(path, [Path(root)])]
@@ -76,7 +88,7 @@ class Confinement:
             for part in within
             if part.parts
         )
-        if not plain or any(inside(p, self._private) for p in (path, os.path.realpath(path))):
+        if not plain or any(map(self._is_private, _both_paths(path))):
             raise Forbidden(
                 f"{path.name} cannot be read through the API: only the file roots can, and not "
                 "the config, roster, pillar, secrets, cache, extensions or hidden files in them"

@@ -24,8 +24,19 @@ REFUSED: Mapping[str, str] = MappingProxyType(
         "config.get": "it reads the server's config",
         "config.option": "it reads the server's config",
         "grains.filter_by": "its patterns could guess at a secret grain",
+        **dict.fromkeys(
+            (
+                "napalm.config_filter_lines",
+                "napalm.config_find_lines",
+                "napalm.config_lines_w_child",
+                "napalm.config_lines_wo_child",
+            ),
+            "its patterns could guess at a secret in the config; use net.config",
+        ),
         "net.backup": "it writes files on the server",
         "net.save_config": "it writes files on the server",
+        "netbox.filter": "it reads NetBox with the server's token",
+        "netbox.get": "it reads NetBox with the server's token",
         "netmiko.call": "some of netmiko's methods open files on the server",
         "nornir.task": "it runs any Python function on the server",
         "state.single": "a state's arguments can name any template or function",
@@ -40,6 +51,8 @@ _EDIT = (
 _VARIABLES = "context:vars defaults:vars template_engine"
 _SEND = "read_timeout use_textfsm strip_prompt strip_command normalize cmd_verify"
 _SNMP = f"chassis_id community contact location {_COMMIT}"
+_MERGE = "merge_config merge_path:file saltenv"
+_DIFF = "candidate_path:file running_path:file"
 _STATE = "saltenv !pillar"
 
 ALLOWED: Mapping[str, str] = MappingProxyType(
@@ -62,9 +75,22 @@ ALLOWED: Mapping[str, str] = MappingProxyType(
         "grains.item": "keys default !delimiter",
         "grains.items": "",
         "grains.ls": "",
+        "iosconfig.clean": "config path:file saltenv",
+        "iosconfig.diff_text": f"candidate_config running_config {_DIFF} saltenv",
+        "iosconfig.diff_tree": f"candidate_config running_config {_DIFF} saltenv",
+        "iosconfig.merge_diff": f"initial_config initial_path:file {_MERGE}",
+        "iosconfig.merge_text": f"initial_config initial_path:file {_MERGE}",
+        "iosconfig.merge_tree": f"initial_config initial_path:file {_MERGE}",
+        "iosconfig.tree": "config path:file with_tags saltenv",
         "napalm.alive": "",
         "napalm.call": "method:getter args kwargs",
         "napalm.compliance_report": "filepath:file !string renderer wait variables:vars",
+        "napalm.config_diff_text": f"source1 source2 {_DIFF}",
+        "napalm.config_diff_tree": f"source1 source2 {_DIFF}",
+        "napalm.config_merge_diff": f"source {_MERGE}",
+        "napalm.config_merge_text": f"source {_MERGE}",
+        "napalm.config_merge_tree": f"source {_MERGE}",
+        "napalm.config_tree": "source with_tags",
         "napalm.get": "getters",
         "napalm.junos_cli": "command format dev_timeout",
         "napalm.junos_rpc": "cmd format dev_timeout kwargs",
@@ -118,7 +144,10 @@ ALLOWED: Mapping[str, str] = MappingProxyType(
         "pillar.ls": "",
         "pillar.raw": "key",
         "probes.config": "",
+        "probes.delete_probes": f"probes {_COMMIT}",
         "probes.results": "",
+        "probes.schedule_probes": f"probes {_COMMIT}",
+        "probes.set_probes": f"probes {_COMMIT}",
         "route.show": "destination protocol",
         "snapshot.delete": "name:word !directory",
         "snapshot.diff": "name:word other:word sections strict wait !directory",
@@ -143,6 +172,7 @@ ALLOWED: Mapping[str, str] = MappingProxyType(
         "test.ping": "",
         "test.sleep": "length",
         "test.version": "",
+        "textfsm.extract": "template_path:file raw_text raw_text_file:file saltenv",
         "users.config": "",
         "users.delete_users": f"users {_COMMIT}",
         "users.set_users": f"users {_COMMIT}",

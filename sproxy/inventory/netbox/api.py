@@ -18,7 +18,7 @@ try:
     import requests
 except ImportError as missing:
     raise ConfigError(
-        f"the netbox roster needs pynetbox ({missing}); run 'pip install pynetbox'"
+        f"reading NetBox needs pynetbox ({missing}); run 'pip install pynetbox'"
     ) from None
 
 
@@ -88,7 +88,7 @@ class _Session(requests.Session):
 
 
 class NetBox:
-    """The DCIM lists of one server."""
+    """The lists of one server. Each has a name such as `dcim/devices`."""
 
     def __init__(self, url: str, token: str | None, timeout: float, verify: bool | str) -> None:
         self._url, self._timeout = url, timeout
@@ -99,16 +99,22 @@ class NetBox:
     def close(self) -> None:
         self._api.http_session.close()
 
-    def count(self, filters: Mapping[str, Any]) -> int:
-        """Count the devices that match."""
+    def _list(self, kind: str) -> Any:
+        app, _, name = kind.partition("/")
+        return pynetbox.core.endpoint.Endpoint(
+            self._api, pynetbox.core.app.App(self._api, app), name
+        )
+
+    def count(self, kind: str, filters: Mapping[str, Any]) -> int:
+        """Count the records that match."""
         with self._explained():
-            return int(self._api.dcim.devices.count(**filters))
+            return int(self._list(kind).count(**filters))
 
     def records(self, kind: str, filters: Mapping[str, Any], page_size: int) -> list[Any]:
         """Read every page of a list."""
         found: dict[int, Any] = {}
         with self._explained():
-            pages = getattr(self._api.dcim, kind).filter(**filters, limit=page_size)
+            pages = self._list(kind).filter(**filters, limit=page_size)
             # The replies themselves: pynetbox's objects are slow to build, and fetch on access.
             for record in pages.response:
                 # A repeat means that the pages shifted, and so that some record was missed.
@@ -117,8 +123,9 @@ class NetBox:
             else:
                 if len(found) == pages.request.count:
                     return list(found.values())
+        name = kind.partition("/")[2]
         raise ConfigError(
-            f"NetBox at {self._url}: the pages of {kind} do not add up, so the list changed "
+            f"NetBox at {self._url}: the pages of {name} do not add up, so the list changed "
             "while it was read; run again"
         )
 
@@ -160,7 +167,7 @@ def _refusal(where: str, reply: requests.Response) -> ConfigError:
     if reply.status_code in (401, 403):
         return ConfigError(
             f"{where}: authentication failed ({detail}); check netbox: token, "
-            "and that it may view devices"
+            "and that it may view these records"
         )
     if reply.status_code == 400:
         return BadFilter(f"{where} refused the filters ({detail}); correct netbox: filters")

@@ -7,13 +7,14 @@ that covers custom fields, lookups and plugins on every release.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from sproxy.core.errors import ConfigError, suggest
 
 if TYPE_CHECKING:
-    from sproxy_roster.netbox.api import NetBox
+    from sproxy.inventory.netbox.api import NetBox
 
 #: Every release has these filters, so they cost no request.
 _CERTAIN = frozenset(
@@ -43,6 +44,7 @@ _UNUSABLE = ("brief", "fields", "offset", "start")
 _NEGATIONS = ("n", "nic", "nie", "nisw", "niew")
 _NONSENSE = "sproxy-no-such-value"
 
+DEVICES = "dcim/devices"
 Filters = dict[str, list[str]]
 
 
@@ -65,32 +67,35 @@ def as_query(written: Mapping[str, Any]) -> Filters:
     return filters
 
 
-def check(netbox: NetBox, filters: Filters) -> None:
-    doubtful = [key for key in filters if key not in _CERTAIN | _SHAPING]
+def check(netbox: NetBox, filters: Filters, kind: str = DEVICES) -> None:
+    certain = _CERTAIN if kind == DEVICES else {"id"}
+    count = partial(netbox.count, kind)
+    doubtful = [key for key in filters if key not in certain | _SHAPING]
     if not doubtful:
         return
-    total = netbox.count({})
+    total = count({})
     for _ in range(3):
-        ignored = [key for key in doubtful if total and _ignored(netbox, key, filters[key], total)]
+        ignored = [key for key in doubtful if total and _ignored(count, key, filters[key], total)]
         # A device that was added meanwhile would make an ignored filter seem to have an effect.
-        before, total = total, netbox.count({})
+        before, total = total, count({})
         if total != before:
             continue
         if ignored:
             key = ignored[0]
             hint = suggest(key.replace("device_role", "role"), _CERTAIN.union(_OTHERS) - {key})
+            noun, hint = ("device", hint) if kind == DEVICES else (f"record of {kind}", "")
             raise ConfigError(
                 f"netbox: filters: NetBox ignores {key!r} as written, and would return every "
-                f"device{hint or '; check its name and its value'}"
+                f"{noun}{hint or '; check its name and its value'}"
             )
         return
     raise ConfigError("NetBox's devices kept changing while the filters were checked; run again")
 
 
-def _ignored(netbox: NetBox, key: str, values: list[str], total: int) -> bool:
-    from sproxy_roster.netbox.api import BadFilter
+def _ignored(count: Callable[[Filters], int], key: str, values: list[str], total: int) -> bool:
+    from sproxy.inventory.netbox.api import BadFilter
 
-    if netbox.count({key: values}) != total:
+    if count({key: values}) != total:
         return False
     # Every device came back. That is right only if the filter can be shown to match them all.
     field, _, lookup = key.rpartition("__")
@@ -98,7 +103,7 @@ def _ignored(netbox: NetBox, key: str, values: list[str], total: int) -> bool:
     opposite = {"true": ["false"], "false": ["true"]}.get(values[0].lower())
     for probe in filter(None, ([_NONSENSE], opposite)):
         try:
-            if netbox.count({key: probe}) != total:
+            if count({key: probe}) != total:
                 return False
         except BadFilter:
             return False
@@ -106,6 +111,6 @@ def _ignored(netbox: NetBox, key: str, values: list[str], total: int) -> bool:
         return True
     # A negated filter rightly matches every device if its positive form matches none.
     try:
-        return netbox.count({f"{field}__{lookup[1:]}".removesuffix("__"): values}) != 0
+        return count({f"{field}__{lookup[1:]}".removesuffix("__"): values}) != 0
     except BadFilter:
         return True

@@ -1,0 +1,1 @@
+"""Reading NetBox, for its roster, its external pillar and the `netbox` module."""
