@@ -8,6 +8,9 @@ from jinja2 import nodes
 
 _GIVEN = frozenset(("opts", "salt", "range"))
 _MUTATORS = frozenset(("append", "extend", "insert", "update", "setdefault", "add"))
+_MUTATING_FILTERS = frozenset(
+    ("map", "method_call", *(f"{verb}_dict_key_value" for verb in ("set", *_MUTATORS)))
+)
 _OTHER_FILES = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
 
 
@@ -62,5 +65,12 @@ def _may_mutate(tree: nodes.Template) -> bool:
         any(True for _ in tree.find_all((*_OTHER_FILES, nodes.ExprStmt, nodes.NSRef)))
         or any(True for _ in tree.find_all(nodes.DerivedContextReference))
         or any(node.attr in _MUTATORS for node in tree.find_all(nodes.Getattr))
-        or any(node.name == "set_dict_key_value" for node in tree.find_all(nodes.Filter))
+        or any(map(_is_mutating, tree.find_all(nodes.Filter)))
     )
+
+
+def _is_mutating(node: nodes.Filter) -> bool:
+    if node.name == "map" and node.args:  # it runs the filter that it names
+        named = node.args[0]
+        return not isinstance(named, nodes.Const) or named.value in _MUTATING_FILTERS
+    return node.name in _MUTATING_FILTERS and (node.name != "map" or node.dyn_args is not None)

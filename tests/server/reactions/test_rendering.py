@@ -60,6 +60,18 @@ def test_salts_forms(react, body):
         ("{% set y %}<{{ data.x }}>{% endset %}{{ y }}", "a: b", "<a: b>"),
         ("{% macro m(v) %}[{{ v }}]{% endmacro %}{{ m(data.x) | trim }}", "a, b", ["a, b"]),
         ("{% set l = [] %}{% set m = l %}{% do m.append(data.x) %}{{ l[0] }}", "[a]", "[a]"),
+        ("{% set l = [] %}{% set _ = l | method_call('append', data.x) %}{{ l[0] }}", "[a]", "[a]"),
+        (
+            "{% set l = [[]] %}{% set _ = l | map('method_call', 'append', data.x) | list %}"
+            "{{ l[0][0] }}",
+            "[a]",
+            "[a]",
+        ),
+        (
+            "{% set d = {} %}{% set _ = d | append_dict_key_value('k', data.x) %}{{ d.k[0] }}",
+            "[a]",
+            "[a]",
+        ),
         ("{% set n = namespace(v=1) %}{% set n.v = data.x %}{{ n.v }}", "[a]", "[a]"),
         ("{% with v = data.x %}{{ v }}{% endwith %}", "[a]", "[a]"),
         ("{% set v = data.x %}{% include 'part' %}", "[a]", "[a]"),
