@@ -30,7 +30,15 @@ ELSEWHERE = {
     "sproxy --runner celery": "tests/runners/celery",
 }
 #: These show what a person sees, so they run on a terminal of 80 columns.
-ON_A_TERMINAL = ("README", "first-run", "first-change", "questions", "checks-and-backups", "states")
+ON_A_TERMINAL = (
+    "review-and-apply",
+    "README",
+    "first-run",
+    "first-change",
+    "questions",
+    "checks-and-backups",
+    "states",
+)
 DEVICES = {
     "router1": {"role": "router"},
     "router2": {"role": "router"},

@@ -13,7 +13,7 @@ from sproxy.changes.backends.base import Backend
 from sproxy.changes.commit import Commit
 from sproxy.changes.journal.device import DeviceJournal
 from sproxy.changes.journal.store import JournalError
-from sproxy.changes.options import ChangeOptions, Intent, default_timer, intent_of
+from sproxy.changes.options import ChangeOptions, Intent, Owned, default_timer, intent_of
 from sproxy.changes.plan import ChangePlan
 from sproxy.changes.recovery import release
 from sproxy.changes.result import ChangeResult, DiffKind, not_begun
@@ -41,6 +41,7 @@ class Staged:
     dry: bool
     #: Whether the text was worked out from the device's own config.
     derived: bool = False
+    owned: Owned | None = None
 
 
 def staged(ctx: DeviceContext) -> list[Staged]:
@@ -53,21 +54,27 @@ def apply(
     options: ChangeOptions,
     backend: Backend | None = None,
     derived: Collection[int] = (),
+    owned: Sequence[Owned | None] = (),
 ) -> ChangeResult:
     """Apply texts as one commit, after whatever this job has left uncommitted.
 
     `derived` has the positions of the texts that were worked out from the device's own config.
+    `owned` has what each text owns.
     """
+    owned = owned or [None] * len(texts)
     if options.is_scheduled:
         from sproxy.changes.scheduled import asking
 
         refuse_in_a_plan(ctx, "a scheduled commit")
-        return asking.schedule(ctx, texts, options)
+        return asking.schedule(ctx, texts, options, owned)
     link = ctx.link
     holds = ctx.terms.atomic and not (ctx.test or options.test)
     held = link.memory.get("held", []) if holds and not options.replace else []
     earlier = [] if options.replace else staged(ctx)
-    new = [Staged(t, options.replace, ctx.test, at in derived) for at, t in enumerate(texts)]
+    new = [
+        Staged(text, options.replace, ctx.test, at in derived, owned[at])
+        for at, text in enumerate(texts)
+    ]
     link.staged = []
     if holds:
         result = _hold(ctx, [*held, *earlier, *new], options, backend)
@@ -93,7 +100,8 @@ def _apply(
         whole = replace(options, replace=bool(pieces) and pieces[0].replace)
         derived = tuple(at for at, piece in enumerate(pieces) if piece.derived)
         intent = intent_of(ctx, [piece.text for piece in pieces], whole)
-        intent = replace(intent, held=held, derived=derived)
+        owned = tuple(piece.owned for piece in pieces)
+        intent = replace(intent, held=held, derived=derived, owned=owned)
         with link.dry() if options.test else link.change(link.changing):
             result = _carry_out(backend or backend_for(ctx), intent, options)
     except Exception as exc:
@@ -129,7 +137,7 @@ def _hold(
     return result
 
 
-def make_plan(backend: Backend, intent: Intent) -> ChangePlan:
+def make_plan(backend: Backend, intent: Intent, commits: bool = True) -> ChangePlan:
     """Work out what an intent would do. The backend holds the plan until a commit or a release."""
     if intent.timer and (why := backend.no_timer()):
         raise Refused(f"revert_in is refused, as {why}")
@@ -137,6 +145,10 @@ def make_plan(backend: Backend, intent: Intent) -> ChangePlan:
         intent = replace(intent, timer=default_timer(backend.ctx))
     if intent.held and not backend.no_timer():
         intent = replace(intent, timer=backend.ctx.terms.timer, provisional=True)
+    if any(intent.owned):
+        from sproxy.changes import ownership
+
+        intent = ownership.resolved(backend, intent, commits)
     return backend.plan(intent)
 
 
@@ -152,7 +164,7 @@ def _carry_out(backend: Backend, intent: Intent, options: ChangeOptions) -> Chan
             try:
                 if journal.is_locked:
                     backend.clear_leftovers()
-                plan = make_plan(backend, intent)
+                plan = make_plan(backend, intent, options.commit)
                 kind = kind if backend.has_candidate else "computed"
                 warnings = [] if commits else _review(backend, journal, plan, options)
                 commit = Commit(backend, journal, plan) if commits and plan.diff else None

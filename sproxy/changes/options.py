@@ -7,7 +7,7 @@ import re
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sproxy.core.errors import Refused
 from sproxy.jobs.checking import check_call
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from sproxy.connections.terminal.questions import Answers
     from sproxy.context import DeviceContext
     from sproxy.plugins.function import Call
+
+MAX_PATTERNS = 1000
 
 _DURATION = re.compile(r"(?:(\d{1,6})h)?(?:(\d{1,6})m)?(?:(\d{1,6})s)?")
 
@@ -42,6 +44,38 @@ class ChangeOptions:
 
 
 @dataclass(frozen=True)
+class Owned:
+    """The part of the config that is to end exactly as a text says."""
+
+    patterns: tuple[str, ...]
+    allow_empty: bool = False
+
+
+def owned_of(ctx: DeviceContext, owns: object, allow_empty: bool = False) -> Owned | None:
+    """Check a user's `owns` and `allow_empty`."""
+    if owns is None:
+        if allow_empty:
+            raise Refused("allow_empty needs owns, which names the lines that may all go")
+        return None
+    from sproxy.configtree.owning.patterns import read
+    from sproxy.platforms.definition import Meaning
+
+    patterns: list[Any] = list(owns) if isinstance(owns, list | tuple) else [owns]
+    if not 0 < len(patterns) <= MAX_PATTERNS or not all(isinstance(p, str) for p in patterns):
+        raise Refused(
+            f"owns must be a pattern, such as 'logging host', or a list of 1 to {MAX_PATTERNS}"
+        )
+    if ctx.platform.meaning == Meaning():
+        raise Refused(
+            "owns is refused, as sproxy does not know how this platform's lines are removed; "
+            "put the commands that remove them in the text"
+        )
+    for pattern in patterns:
+        read(pattern, ctx.platform)
+    return Owned(tuple(patterns), allow_empty)
+
+
+@dataclass(frozen=True)
 class Intent:
     """Texts to apply as one commit, and the terms of that commit."""
 
@@ -58,6 +92,10 @@ class Intent:
     held: bool = False
     #: The positions of the texts that were worked out from the device's own config.
     derived: tuple[int, ...] = ()
+    #: What each text owns. Before a plan is made, such texts become ones that merge.
+    owned: tuple[Owned | None, ...] = ()
+    #: What the texts then came from: each as the user wrote it, with what it owned.
+    sources: tuple[str, ...] = field(default=(), repr=False)
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     answers: Answers = field(default=(), repr=False, kw_only=True)
 

@@ -24,7 +24,8 @@ def note(ctx: DeviceContext, step: Step) -> None:
 def step_of(ctx: DeviceContext, plan: ChangePlan, timer: bool = False, obstacle: str = "") -> Step:
     texts = [_masked(ctx, text) for text in plan.intent.texts]
     sources = [DERIVED] if plan.intent.derived else []
-    sources += [source_digest(t) for at, t in enumerate(texts) if at not in plan.intent.derived]
+    written = [_masked(ctx, text) for text in plan.intent.sources] or texts
+    sources += [source_digest(t) for at, t in enumerate(written) if at not in plan.intent.derived]
     if not plan.diff:
         return unchanged(sources, _masked(ctx, obstacle))
     rows = [

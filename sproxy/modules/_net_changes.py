@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from sproxy.changes.options import ChangeOptions
+from sproxy.changes.options import ChangeOptions, owned_of
 from sproxy.context import DeviceContext
 from sproxy.core.errors import DeviceError, SproxyError, UsageError
 from sproxy.modules._envelope import Envelope, enveloped
@@ -18,12 +18,18 @@ _NOTHING_LOADED = (
 
 
 def load(
-    ctx: DeviceContext, source: Callable[[], str], options: ChangeOptions, debug: bool = False
+    ctx: DeviceContext,
+    source: Callable[[], str],
+    options: ChangeOptions,
+    debug: bool = False,
+    owns: object = None,
+    allow_empty: bool = False,
 ) -> Envelope:
     """Apply the text that `source` gives. If it cannot give one, nothing is sent."""
     from sproxy.changes import engine
 
     try:
+        owned = owned_of(ctx, owns, allow_empty)
         text = source()
     except SproxyError as exc:
         if ctx.can_connect:  # or net.commit would commit a part of the whole
@@ -31,7 +37,8 @@ def load(
         if getattr(exc, "status", "failed") != "failed":
             raise
         return {"result": False, "out": None, "comment": str(exc)}
-    return change_envelope(ctx, engine.apply(ctx, [text], options), text if debug else "")
+    result = engine.apply(ctx, [text], options, owned=[owned])
+    return change_envelope(ctx, result, text if debug else "")
 
 
 def load_snippet(ctx: DeviceContext, kind: str, test: bool, commit: bool, **asked: Any) -> Envelope:
@@ -60,12 +67,15 @@ def load_config(
     revert_at: str | None = None,
     *,
     saltenv: str = "base",
+    owns: str | list[str] | None = None,
+    allow_empty: bool = False,
     verify: str | None = None,
     save: bool | None = None,
     answers: dict[str, Any] | None = None,
 ) -> Envelope:
     """Merge config from a file or text, or replace the whole config with it, and save.
 
+    With owns, the lines that start with those words end exactly as the text says: strays go.
     With test=true it only shows the diff. A rejected line stops it, and what was applied is
     undone. With revert_in, the device takes the change back unless net.confirm_commit follows.
     With verify, a function must succeed on a new login, or the change is taken back.
@@ -94,7 +104,7 @@ def load_config(
         revert_at,
         answers=answers,
     )
-    return load(ctx, source, options, debug)
+    return load(ctx, source, options, debug, owns, allow_empty)
 
 
 @trait("notes_effects")
@@ -118,6 +128,8 @@ def load_template(
     revert_in: str | None = None,
     revert_at: str | None = None,
     *,
+    owns: str | list[str] | None = None,
+    allow_empty: bool = False,
     verify: str | None = None,
     save: bool | None = None,
     answers: dict[str, Any] | None = None,
@@ -146,7 +158,11 @@ def load_template(
         revert_at,
         answers=answers,
     )
-    return load(ctx, lambda: sources.render(ctx, *where, *digest, **template_vars), options, debug)
+
+    def source() -> str:
+        return sources.render(ctx, *where, *digest, **template_vars)
+
+    return load(ctx, source, options, debug, owns, allow_empty)
 
 
 def _in_driver(ctx: DeviceContext) -> bool:

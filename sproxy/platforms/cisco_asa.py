@@ -38,6 +38,7 @@ PLATFORM = Platform(
             ios_like.ADDRESS_WITH_MASK,
             ios_like.ACCOUNT,
             r"(access-group) \S+ ((?:in|out) interface \S+|global)$",
+            r"(mtu \S+) \d+$",
             r"(?:nameif|security-level)(?= |$)",
             ios_like.SETTINGS,
         ),

@@ -257,12 +257,16 @@ class Meaning:
     marks: Mapping[str, str] = field(default_factory=dict)
     #: A pattern that is found at the end of a `set` path which can be deleted with all below it.
     containers: str = ""
+    #: A pattern that is found at the end of a `set` path which needs a further word to be deleted.
+    open_paths: str = ""
     #: Whether `insert ... before` moves a member of one of the `ordered_lines`.
     inserts: bool = False
     #: A pattern for the keywords that `insert` repeats before the other member's name.
     insert_keywords: str = ""
     #: Accounts that the platform keeps apart from its other users.
     reserved_users: tuple[str, ...] = ()
+    #: Patterns for each kind of line that an account needs to log in. The group is its name.
+    accounts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -163,6 +163,10 @@ MEANING = Meaning(
     },
     # What `default` does is not known, so nothing takes it back.
     never_typed=r"no default |.* (?:\*{5,}|<removed>)(?: |$)",
+    accounts=(
+        r"(?:username|local-user) (\S+)",
+        r"(?:username|local-user) (\S+) (?:.* )?(?:secret|password|nopassword|ssh-?key)\b",
+    ),
     vlan_lists=True,
     trunk_vlans="switchport trunk allowed vlan",
     sequenced_lines=r"((?:ip|ipv6) prefix-list \S+) ((?:permit|deny) .*)",

@@ -178,7 +178,7 @@ class Commits:
                 revert_in=commit.revert_in,
                 verify=commit.verify,
             )
-            return change_envelope(ctx, apply(ctx, commit.texts, options))
+            return change_envelope(ctx, apply(ctx, commit.texts, options, owned=commit.owned))
 
         # A commit records the timeout that was in force. The config's own is not given again, as
         # that would make a time limit of the default.

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sproxy.changes.options import ChangeOptions, intent_of, seconds
+from sproxy.changes.options import ChangeOptions, intent_of, owned_of, seconds
 from sproxy.context import DeviceContext
 from sproxy.core.errors import UsageError
 from sproxy.plugins.function import Call, trait
@@ -39,6 +39,8 @@ def managed(
     verify: str | None = None,
     save: bool | None = None,
     answers: dict[str, Any] | None = None,
+    owns: str | list[str] | None = None,
+    allow_empty: bool = False,
     **template_vars: Any,
 ) -> Candidate:
     """Load a template, with the arguments of `net.load_template`. Others are its variables."""
@@ -69,7 +71,10 @@ def managed(
         from sproxy.changes.scheduled.asking import vet
 
         vet(ctx, commit_in, commit_at)
-    return Candidate(lambda: Piece(text), options, debug)
+    owned = owned_of(ctx, owns, allow_empty)
+    if owned and replace:
+        raise UsageError("owns cannot be combined with replace, which owns the whole config")
+    return Candidate(lambda: Piece(text), options, debug, owned=owned, text="" if replace else text)
 
 
 def _converted(call: Call) -> Mapping[str, Any]:

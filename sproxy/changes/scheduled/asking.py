@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from sproxy.changes import engine
-from sproxy.changes.options import ChangeOptions, seconds
+from sproxy.changes.options import ChangeOptions, Owned, seconds
 from sproxy.changes.result import ChangeResult, not_begun
 from sproxy.changes.scheduled.store import Commit, Store
 from sproxy.changes.scheduled.times import due_time, shown
@@ -48,11 +48,13 @@ def vet(ctx: DeviceContext, commit_in: object, commit_at: object, test: bool = F
     return due
 
 
-def schedule(ctx: DeviceContext, texts: Sequence[str], options: ChangeOptions) -> ChangeResult:
+def schedule(
+    ctx: DeviceContext, texts: Sequence[str], options: ChangeOptions, owned: Sequence[Owned | None]
+) -> ChangeResult:
     """Preview the change, and store it if it has a diff."""
     name = "commit_at" if options.commit_in is None else "commit_in"
     test = options.test or ctx.test
-    whole = "\n".join([*texts, options.verify or ""])
+    whole = "\n".join([*texts, options.verify or "", *(p for o in owned if o for p in o.patterns)])
     try:
         if not options.commit or (engine.staged(ctx) and not options.replace):
             raise Refused(f"{name} cannot be combined with commit=False")
@@ -66,7 +68,8 @@ def schedule(ctx: DeviceContext, texts: Sequence[str], options: ChangeOptions) -
         due = vet(ctx, options.commit_in, options.commit_at, test)
     except Refused as exc:
         return not_begun(ctx, exc)
-    preview = engine.apply(ctx, texts, replace(options, test=True, commit_in=None, commit_at=None))
+    at_once = replace(options, test=True, commit_in=None, commit_at=None)
+    preview = engine.apply(ctx, texts, at_once, owned=owned)
     if test or not preview.ok:
         return preview
     if not preview.diff:
@@ -75,7 +78,7 @@ def schedule(ctx: DeviceContext, texts: Sequence[str], options: ChangeOptions) -
     commit = Commit(
         secrets.token_hex(6), ctx.name, address_of(ctx), due, list(texts), options.replace,
         options.save, timer, options.verify, ctx.config.timeout,
-        ctx.confine is not None, getattr(ctx.confine, "token_name", ""),
+        ctx.confine is not None, getattr(ctx.confine, "token_name", ""), list(owned),
     )  # fmt: skip
     try:
         _ask(ctx, name, due, commit=asdict(commit))

@@ -12,10 +12,11 @@ import json
 import os
 import re
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sproxy.changes.options import Owned
 from sproxy.changes.scheduled.times import shown
 from sproxy.core.errors import ConfigError
 from sproxy.core.files import write_atomic
@@ -55,6 +56,8 @@ class Commit:
     confined: bool
     #: The name of the API token that scheduled it, if that is known.
     token: str = ""
+    #: What each text owns. The strays are those that the device has when the commit is due.
+    owned: list[Owned | None] = field(default_factory=list)
 
     @classmethod
     def of(cls, record: Any) -> Commit:
@@ -69,7 +72,19 @@ class Commit:
             raise ValueError("its id or text is malformed")
         if not 0 < record["due"] < 1e11:
             raise ValueError("its time is malformed")
-        return cls(**{key: record[key] for key, _ in _TYPES})
+        owned = _owned(record.get("owned", []))
+        if len(owned) not in (0, len(record["texts"])):
+            raise ValueError("its owned is malformed")
+        return cls(**{key: record[key] for key, _ in _TYPES}, owned=owned)
+
+
+def _owned(stored: Any) -> list[Owned | None]:
+    import msgspec
+
+    try:
+        return msgspec.convert(stored, list[Owned | None])
+    except msgspec.ValidationError:
+        raise ValueError("its owned is malformed") from None
 
 
 class Store:

@@ -150,13 +150,14 @@ def insert_path(root: Node, words: list[str]) -> None:
             node.children[rule.name, name] = node.children.pop((rule.name, name))
 
 
-def prune(node: Node, rule: Statement | None = None) -> None:
+def prune(node: Node, rule: Statement | None = None, above: Key = ()) -> None:
     """Drop the containers that have become empty, but for those that mean something alone."""
     rule = rule or schema.root()
     for key, child in list(node.children.items()):
         inner = rule.children[key[0]]
-        prune(child, inner)
-        alone = key[0] in ("ssh", "inet", "inet6", "ethernet-switching")
+        prune(child, inner, (*above, key[0]))
+        is_family = key[0] in ("inet", "inet6", "ethernet-switching") and "unit" in above
+        alone = key[0] == "ssh" or is_family
         if inner.kind == "container" and inner.children and not child.children and not alone:
             del node.children[key]
 
@@ -280,4 +281,11 @@ def difference(old: Node, new: Node, path: str = "edit") -> str:
             continue
         for mark, node in (("-", before), ("+", after)):
             here += [f"{mark}{pad}{row}\n" for row in _block(node)] if node else []
+    was, now = (
+        [key for key in one.children if key[0] == "term" and key in other.children]
+        for one, other in ((old, new), (new, old))
+    )
+    here += [
+        f"!{pad}term {key[1]} {{ ... }}\n" for key, at in zip(now, was, strict=True) if key != at
+    ]
     return (f"[{path}]\n{''.join(here)}" if here else "") + below

@@ -7,9 +7,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from ipaddress import IPv4Address, IPv4Interface, IPv4Network, IPv6Interface
+from ipaddress import IPv4Address, IPv4Interface, IPv4Network, IPv6Interface, ip_network
 
 _KEYS = """encrypted-password text; plain-text-password-value text;
     ssh-rsa [text]; ssh-dsa [text]; ssh-ecdsa [text]; ssh-ed25519 [text];"""
@@ -21,6 +22,16 @@ _PEER = """description text; local-address ip; import text...; authentication-ke
     export text...; peer-as number; shutdown;"""
 _TERM = """from { protocol text...; prefix-list [text]; } then { local-preference number;
     next-hop text; accept; reject; }"""
+_FILTER = """interface-specific; term [text] {
+    from {
+        source-address { ~item [network] { except; } }
+        destination-address { ~item [network] { except; } }
+        source-prefix-list { ~item [text]; } destination-prefix-list { ~item [text]; }
+        protocol text...; next-header text...; icmp-type text...; icmp-code text...;
+        source-port text...; destination-port text...; port text...; tcp-established;
+    }
+    then { policer text; count text; log; syslog; accept; discard; reject; }
+}"""
 _SCHEMA = """
 version text;
 system {
@@ -52,7 +63,7 @@ services { rpm { probe [text] { test [text] {
 interfaces { ~interface [interface] {
     description text; disable; vlan-tagging; mtu number;
     unit [number] { description text; disable; vlan-id number; family {
-        inet { address [address] { primary; } }
+        inet { filter { input text; output text; } address [address] { primary; } }
         inet6 { address [address6]; }
         ethernet-switching { interface-mode text; vlan { members text...; } }
     } }
@@ -77,6 +88,7 @@ protocols {
     bgp { group [text] { type text; PEER neighbor [ip] { PEER } } }
     lldp { interface [text] { disable; } }
 }
+firewall { family { inet { filter [text] { FILTER } } inet6 { filter [text] { FILTER } } } }
 vlans { ~vlan [text] { description text; vlan-id vlan; l3-interface text; } }
 """
 _PATTERNS = (
@@ -86,11 +98,12 @@ _PATTERNS = (
     ("interface", r"(ge|xe|et)-\d/\d/\d\d?|fxp0|lo0|irb|ae\d{1,3}"),
     ("access", "read-only|read-write"),
 )
-_ADDRESSES = (
+_ADDRESSES: tuple[tuple[str, Callable[[str], object]], ...] = (
     ("ip", IPv4Address),
     ("address", IPv4Interface),
     ("address6", IPv6Interface),
     ("prefix", IPv4Network),
+    ("network", ip_network),
 )
 
 
@@ -118,7 +131,7 @@ class Statement:
 @cache
 def root() -> Statement:
     text = _SCHEMA
-    parts = {"KEYS": _KEYS, "NTP": _NTP, "PEER": _PEER, "TERM": _TERM}
+    parts = {"KEYS": _KEYS, "NTP": _NTP, "PEER": _PEER, "TERM": _TERM, "FILTER": _FILTER}
     for name, part in (parts | {"SERVER": _SERVER, "LOGGED": _LOGGED}).items():
         text = text.replace(name, part)
     stack = [Statement()]

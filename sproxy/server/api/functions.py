@@ -113,9 +113,10 @@ ALLOWED: Mapping[str, str] = MappingProxyType(
         "net.interfaces": "",
         "net.ipaddrs": "",
         "net.lldp": "interface",
-        "net.load_config": f"filename:file text {_TIMED}",
+        "net.load_config": f"filename:file text owns allow_empty {_TIMED}",
         "net.load_template": f"template_name:file !template_source template_hash:word "
-        f"template_hash_name:word skip_verify template_vars:vars {_VARIABLES} {_TIMED}",
+        f"template_hash_name:word skip_verify template_vars:vars {_VARIABLES} {_TIMED} "
+        "owns allow_empty",
         "net.mac": "address interface vlan",
         "net.optics": "",
         "net.ping": "destination source ttl timeout size count vrf",

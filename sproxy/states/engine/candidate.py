@@ -6,9 +6,10 @@ import functools
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
-from sproxy.changes.options import ChangeOptions
+from sproxy.changes.options import ChangeOptions, Owned
 from sproxy.core.drift import DIFF_HEADING
 from sproxy.jobs.review import DERIVED
 from sproxy.plugins.function import trait
@@ -41,10 +42,16 @@ class Candidate:
     debug: bool = False
     #: Matches config text that would alter what `build` reads from the device.
     reads: str = ""
+    #: The part of the config that is to be exactly the text.
+    owned: Owned | None = None
+    #: The text, if it is known before the run.
+    text: str = field(default="", repr=False)
 
-    def follows(self, first: Candidate, pieces: Sequence[Piece]) -> bool:
+    def follows(self, earlier: Sequence[Candidate], pieces: Sequence[Piece]) -> bool:
         """Whether sharing a commit with these pieces ends as it would if it ran after them."""
-        if self.options != first.options or self.options.replace:
+        if self.options != earlier[0].options or self.options.replace:
+            return False
+        if self.reads and any(each.owned for each in earlier):
             return False
         stale = f"(?im){self.reads}|{_SWEEPING}"
         return not (self.reads and any(re.search(stale, piece.text) for piece in pieces))
@@ -72,20 +79,23 @@ def commit(
     from sproxy.configtree.diff import NO_DIFF
 
     options = replace(candidates[0].options, test=test)
-    texts = [piece.text for piece in pieces if piece.text.strip()]
-    sending = [c for c, piece in zip(candidates, pieces, strict=True) if piece.text.strip()]
+    # An owner with no text has the most to do.
+    sends = [bool(c.owned or p.text.strip()) for c, p in zip(candidates, pieces, strict=True)]
+    texts = [piece.text for piece in compress(pieces, sends)]
+    sending = list(compress(candidates, sends))
+    owned = [candidate.owned for candidate in sending]
     derived = [at for at, candidate in enumerate(sending) if candidate.reads]
     if any(c.reads and not piece.text.strip() for c, piece in zip(candidates, pieces, strict=True)):
         steps.note(ctx, steps.unchanged([DERIVED]))
-    result = apply(ctx, texts, options, derived=derived) if texts else ChangeResult()
+    result = apply(ctx, texts, options, derived=derived, owned=owned) if texts else ChangeResult()
     if not result.ok:
         return failures(change_envelope(ctx, result), len(pieces))
     # A change that no piece accounts for is the first one's.
     divided = len(texts) > 1 and result.diff and any(result.shares)
     shares = iter(result.shares if divided else [result.diff])
     found = []
-    for candidate, piece in zip(candidates, pieces, strict=True):
-        share = replace(result, diff=next(shares, NO_DIFF) if piece.text.strip() else NO_DIFF)
+    for candidate, piece, is_sent in zip(candidates, pieces, sends, strict=True):
+        share = replace(result, diff=next(shares, NO_DIFF) if is_sent else NO_DIFF)
         if result.diff_kind == "observed" and share.diff != result.diff:
             share = replace(share, diff_kind="computed")  # only the whole is read back
         envelope = change_envelope(ctx, share, piece.text if candidate.debug else "")

@@ -70,6 +70,10 @@ def prepare(ctx: DeviceContext, steps: list[Step], problems: Problems) -> None:
                 step.candidate = call_trait(ctx, step, "candidate")
             elif step.call.function.trait("check"):
                 step.call.function.trait("check")(ctx, step.args)
+    if any(step.candidate and step.candidate.owned for step in steps):
+        from sproxy.states.engine.owners import check_owners
+
+        check_owners(steps, ctx.platform, problems)
     problems.check()
 
 

@@ -195,7 +195,7 @@ class Executor:
         for step in self._neighbours(index):
             try:
                 candidate = self._candidate(step)
-                if not (candidate and candidate.follows(first, pieces)):
+                if not (candidate and candidate.follows(candidates, pieces)):
                     break
                 pieces.append(guarded(ctx, candidate.build))
             except Exception as exc:  # the state fails by itself, in its own turn

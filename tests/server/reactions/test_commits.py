@@ -185,3 +185,17 @@ def test_restarts(site):
     assert [store.state(id) for id in (kept, late, cut)] == ["done", "missed", "unknown"]
     sent = [sum(f"192.0.2.{n}" in line for line in router.record.commands) for n in (101, 102, 103)]
     assert sent == [1, 0, 1]
+
+
+def test_a_scheduled_commit_removes_the_strays_of_its_time(site):
+    here = site(1)
+    router, store = here.lab["router1"], Store(Client(here.folder).config)
+    here.serve()
+    id = load(here, 1, commit_in="1h", owns="ntp server")["commit_id"]
+    router.configure("ntp server 192.0.2.99", save=True)
+    here.stop()
+    make_due(store, id)
+    here.serve()
+    until(lambda: store.state(id) == "done")
+    servers = [row for row in router.running_config.splitlines() if row.startswith("ntp server")]
+    assert servers == ["ntp server 192.0.2.1"]
