@@ -244,6 +244,7 @@ def connect(device):
         timeout=DEADLINE,
         exchanges=[],
         check=lambda: None,
+        note_reply=lambda: None,
         within=lambda seconds: contextlib.nullcontext(),
     )
     strip = session.strip_ansi_escape_codes  # it is slow, and netmiko polls through it

@@ -243,7 +243,7 @@ def test_a_broken_returner_costs_a_warning_and_no_result(site, body, told):
 )
 def test_a_change_that_was_cut_off_after_its_login_is_in_doubt(site, error, code):
     def push(ctx):
-        ctx.link.phase = str(error).partition(" while ")[2]
+        ctx.link.logging_in = "connecting" in str(error)
         raise error
 
     jid = Client(site.folder).run("r1", push).jid
