@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from sproxy.config.options import Options
 from sproxy.config.secrets import Secrets
+from sproxy.config.settings import AUTO
 from sproxy.core.errors import DeviceError
 from sproxy.core.results import failure
 from sproxy.core.terms import Terms
@@ -192,6 +193,8 @@ class DeviceContext(Context):
     @property
     def platform(self) -> Platform:
         """The definition of the device's platform. Its name is "" if there is none."""
+        if self.settings.driver == AUTO:  # it is not cached, and no login is allowed
+            self.inventory.profile(self).unknown("os")
         platform: Platform = self._cached("platform", lambda ctx: ctx.platforms.of(ctx.settings))
         return platform
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from sproxy.config.settings import AUTO
 from sproxy.context import build_context
 from sproxy.core.errors import SproxyError, cannot_import, first_few, suggest
 from sproxy.inventory.grains import UnknownGrain
@@ -96,6 +97,8 @@ def _device(ctx: DeviceContext, drivers: dict[tuple[str, str, str], list[str]]) 
         found = ctx.settings
     except SproxyError as exc:
         yield str(exc)
+        return
+    if found.driver == AUTO:
         return
     key = (found.proxytype, found.driver, found.device_type)
     if key not in drivers:

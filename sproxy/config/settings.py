@@ -46,6 +46,8 @@ class Settings:
     extra: dict[str, Any] = field(default_factory=dict, repr=False)
 
 
+#: The `driver` that has sproxy recognise the platform.
+AUTO = "auto"
 #: The settings that make up one login.
 LOGIN_KEYS = ("username", "password", "secret", "key_file", "passphrase")
 #: Within one layer, the first spelling that is present wins.
@@ -153,6 +155,10 @@ def proxytype_of(merged: Mapping[str, Any]) -> Any:
     """Give the proxytype as written, or else the one that the other keys imply."""
     netmiko = merged.get("device_type") and not merged.get("driver")
     return merged.get("proxytype") or ("netmiko" if netmiko else "napalm")
+
+
+def is_auto(merged: Mapping[str, Any]) -> bool:
+    return str(merged.get("driver")).lower() == AUTO and proxytype_of(merged) == "napalm"
 
 
 def fitting(

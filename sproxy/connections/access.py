@@ -12,6 +12,7 @@ from sproxy.core.errors import AuthFailed, ConfigError, LoginRefused, LoginWithh
 if TYPE_CHECKING:
     from sproxy.config.settings import Settings
     from sproxy.connections.link import Link
+    from sproxy.plugins.function import Call
 
 T = TypeVar("T")
 Refusal = LoginRefused | LoginWithheld
@@ -32,6 +33,14 @@ class Access:
     unanswered: bool = False
     #: The login that last got in, if that was not the first.
     fallback: str | None = None
+    #: The job's call. With `driver: auto`, it decides whether the cached platform will do.
+    call: Call | None = None
+    #: The platform that `driver: auto` stands for, once that is known.
+    platform: str | None = None
+    #: Why the job must not go on, if another platform has taken the device's place.
+    replaced: str = ""
+    #: Called if the job's function fails on the device.
+    on_failure: Callable[[], object] = lambda: None
 
     def applied(self, settings: Settings) -> Settings:
         """The settings with the login that is in use."""

@@ -231,6 +231,10 @@ class Link(Clock):
     def has_sessions(self) -> bool:
         return bool(self._sessions)
 
+    def opened(self, kind: str) -> Any:
+        """The session of this kind, or None if it is not open."""
+        return self._sessions.get(kind)
+
     def checkpoint(self) -> Callable[[], None]:
         """Give a function that drops every session, and forgets every failure, from now on."""
         sessions, failures = dict(self._sessions), dict(self._failures)

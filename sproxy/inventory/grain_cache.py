@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import time
@@ -24,7 +25,7 @@ class GrainCache:
         self._ctx = ctx
         self._folder = ctx.config.cachedir / "grains"
         self._owner = str(ctx.config.folder)
-        self._job_began = time.time()
+        self.job_began = time.time()
 
     def _path(self, name: str) -> str:
         # Several config folders may share one cachedir, and a name may hold any character.
@@ -38,11 +39,15 @@ class GrainCache:
                 entry = json.loads(file.read())
             now = time.time()
             # Without the cache, what was read since this job began is still good.
-            oldest = now - config.grains_cache_ttl if config.use_cached_grains else self._job_began
+            oldest = now - config.grains_cache_ttl if config.use_cached_grains else self.job_began
             current = entry["version"] == VERSION and entry["endpoint"] == _digest(endpoint)
             return dict(entry["grains"]) if current and oldest < entry["time"] <= now else None
         except (OSError, ValueError, TypeError, KeyError, RecursionError):
             return None
+
+    def forget(self, name: str) -> None:
+        with contextlib.suppress(OSError):
+            Path(self._path(name)).unlink()
 
     def write(self, name: str, endpoint: list[Any], grains: Mapping[str, Any]) -> None:
         """Store the grains. A cache that cannot be written costs a notice, and nothing else."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sproxy.config.secrets import is_secret_key
-from sproxy.config.settings import proxytype_of
+from sproxy.config.settings import is_auto, proxytype_of
 from sproxy.core.data import MISSING, merged_key
 from sproxy.core.errors import ConfigError
 from sproxy.platforms.versions import bare_version
@@ -52,6 +52,8 @@ class Sources:
     learned: Callable[[], Mapping[str, Any] | None]
     #: Gives a stand-in for a grain that cannot be had, or raises UnknownGrain.
     unknown: Callable[[str], Any]
+    #: What `driver: auto` stands for, or None if that cannot be had now.
+    recognised: Callable[[], str | None] = lambda: None
 
 
 class Grains(Mapping[str, Any]):
@@ -83,7 +85,8 @@ class Grains(Mapping[str, Any]):
             keys += layer
         if proxytype_of(connection) != "dummy":
             keys += (key for key in CONNECTION_GRAINS if self.get(key) is not None)
-            keys += ["os"] if connection.get("driver") or connection.get("device_type") else []
+            named = connection.get("driver") or connection.get("device_type")
+            keys += ["os"] if (sources.recognised() if is_auto(connection) else named) else []
             keys += sources.learned() or ()
             keys += ["os_version"] if "version" in keys else []
         return iter(dict.fromkeys(keys))
@@ -119,6 +122,9 @@ class Grains(Mapping[str, Any]):
             own = self._customs().get(key, MISSING) if static is MISSING else static
             version = self.get("version") if own is MISSING else None
             return own if version is None else bare_version(str(version))
+        if key == "os" and is_auto(connection):
+            found = self._sources.recognised() or static
+            return self._sources.unknown(key) if found is MISSING else found
         if key == "os":
             for known in (connection.get("driver"), static, connection.get("device_type")):
                 if known and known is not MISSING:

@@ -14,11 +14,13 @@ from sproxy.config.addresses import plain_host
 from sproxy.config.schema import annotations_of
 from sproxy.config.secrets import is_secret_key
 from sproxy.config.settings import (
+    AUTO,
     Settings,
     build_settings,
     canonical,
     check_keys,
     fitting,
+    is_auto,
     proxytype_of,
 )
 from sproxy.core.data import MISSING, deep_merge, merged_key
@@ -95,7 +97,7 @@ class Profile:
         if (
             device.platform
             and proxytype_of(merged) in ("napalm", "netmiko")
-            and not self._has_own_driver
+            and not (self._has_own_driver or is_auto(merged))
             and spelling(device.platform) != spelling(str(default))
         ):
             raise DeviceError(
@@ -103,7 +105,30 @@ class Profile:
                 f"one in the config, as in 'platform_map: {{{device.platform}: DRIVER}}'"
             )
         merged = {**merged, **self._login(merged)}
-        return build_settings(device.name, merged, self._where, resolve, self.dctx.config.folder)
+        built = build_settings(device.name, merged, self._where, resolve, self.dctx.config.folder)
+        if not is_auto(merged):
+            return built
+        from sproxy.inventory.auto_driver import CacheEntry, settle
+
+        return settle(self.dctx, built, CacheEntry(self.dctx.config, device.name, merged))
+
+    def recognised(self) -> str | None:
+        """The driver or device type that `driver: auto` stands for. It may take a login."""
+        if not self.dctx.can_connect:
+            return self._cached_driver()
+        return self.dctx.settings.driver or self.dctx.settings.device_type
+
+    def _cached_driver(self) -> str | None:
+        from sproxy.inventory.auto_driver import CacheEntry
+
+        config, name = self.dctx.config, self.device.name
+        if config.stand_ins is not None:
+            found = config.stand_ins.get(name)
+        elif platform := CacheEntry(config, name, self.connection()).current():
+            found = self.dctx.platforms.settings_for(platform, ssh=True)
+        else:
+            return None
+        return found.get("driver") or found.get("device_type") if isinstance(found, dict) else None
 
     @property
     def _where(self) -> str:
@@ -143,8 +168,9 @@ class Profile:
     def sources(self) -> Sources:
         static = self.inventory.static_grains(self.device)
         custom = self.custom_grains
+        name = self.device.name
         return Sources(
-            self.device.name, static, custom, self.connection, self.learned, self.unknown
+            name, static, custom, self.connection, self.learned, self.unknown, self.recognised
         )
 
     def custom_grains(self) -> Mapping[str, Any]:
@@ -155,6 +181,8 @@ class Profile:
         if self._learned is MISSING:
             name, cache = self.device.name, self.inventory.grain_cache
             endpoint = [self.connection().get(key) for key in _ENDPOINT]
+            if is_auto(self.connection()) and self.dctx.can_connect:
+                self.recognised()  # this drops the cached grains of a device that was replaced
             learned = cache.read(name, endpoint)
             if learned is None and self.dctx.can_connect:
                 learned = self.dctx.fetch_grains()
@@ -193,6 +221,8 @@ class Profile:
         for key in (*_ENDPOINT, "proxytype", "username"):  # grains read these too
             if isinstance(value := merged.get(key), str) and value.startswith("sdb://"):
                 merged[key] = self.dctx.secrets.resolve(value, secret=False)
+        if merged.get("device_type") and str(merged.get("driver")).lower() == AUTO:
+            del merged["driver"]  # there is nothing left to recognise
         if isinstance(host := merged.get("host"), str):
             merged["host"] = plain_host(host)
         return merged
@@ -290,6 +320,10 @@ class Pass(Profile):
 
     def learned(self) -> None:
         self.wanted_login = True
+
+    def recognised(self) -> str | None:
+        self.wanted_login = True  # the last pass has the device's own word
+        return self._cached_driver()
 
     def unknown(self, grain: str) -> Any:
         if not self.guessing:

@@ -27,6 +27,8 @@ log = logging.getLogger("sproxy")
 
 
 def run_call(ctx: DeviceContext, call: Call) -> Result:
+    if ctx.own_link and ctx.own_link.access.call is None:
+        ctx.own_link.access.call = call
     try:
         if ctx.device.problem:
             raise DeviceError(ctx.device.problem)
@@ -53,6 +55,8 @@ def run_call(ctx: DeviceContext, call: Call) -> Result:
         steps = tuple(ctx.own_link.steps) if ctx.own_link else ()
         result = Result(ctx.name, Status.OK, value, effect=effect, _steps=steps)
     else:
+        if ctx.own_link:
+            ctx.own_link.access.on_failure()
         result = Result(ctx.name, Status.FAILED, value, ctx.secrets.mask(cause), effect=effect)
     return sealed(ctx.secrets, _with_fallback(ctx, result, ctx.own_link), call, key, _platform(ctx))
 
@@ -104,6 +108,8 @@ def from_error(
             and _may_have_acted(call, error, link)
         ):
             effect = Effect.UNKNOWN
+    if link:
+        link.access.on_failure()
     cause = describe(error)
     if isinstance(error, TimedOut) and link and link.logging_in:
         cause += link.access.explain_timeout(link.settings)

@@ -14,12 +14,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sproxy.config.keys import Config
-from sproxy.config.settings import proxytype_of
+from sproxy.config.keys import Config, load_config
+from sproxy.config.settings import is_auto, proxytype_of
 from sproxy.config.yamlio import load_yaml, read_text
 from sproxy.context import Context, build_context
 from sproxy.core.device import Device
 from sproxy.core.errors import SproxyError
+from sproxy.inventory.auto_driver import CacheEntry
 from sproxy.lab.process import lab_folder
 
 Entry = dict[str, Any]
@@ -67,9 +68,10 @@ def standing_in(ctx: Context) -> Iterator[Config]:
     stand_ins: dict[str, Entry | str] = {}
     simulated: dict[str, dict[str, str]] = {}
     places: dict[str, str] = {}
+    real = load_config(ctx.config.folder, search=False)  # the sealed config has an empty cache
     for name, device in ctx.inventory.devices.items():
         try:
-            stand_ins[name], options = _plan(ctx, device)
+            stand_ins[name], options = _plan(ctx, device, real)
         except SproxyError as error:
             stand_ins[name], options = str(error), {}
         if options:
@@ -104,11 +106,13 @@ def _entry(written: Entry, config: Config) -> Entry:
     return entry | {"use_keys": False, "allow_agent": False}
 
 
-def _plan(ctx: Context, device: Device) -> tuple[Entry | str, dict[str, str]]:
+def _plan(ctx: Context, device: Device, real: Config) -> tuple[Entry | str, dict[str, str]]:
     """What the stand-in keeps of a device's settings, or why there is none; and its lab options."""
     if device.problem:
         return device.problem, {}
     merged = ctx.inventory.profile(ctx.for_device(device)).connection()
+    if is_auto(merged):
+        merged = {**merged, "driver": None, **_last_seen(ctx, device, merged, real)}
     proxytype = str(proxytype_of(merged))
     if proxytype == "dummy":
         return {"proxytype": "dummy"}, {}
@@ -132,6 +136,16 @@ def _plan(ctx: Context, device: Device) -> tuple[Entry | str, dict[str, str]]:
     role = str(device.grains.get("role", "")).lower()
     switch = "switch" in role or (device.name.lower().startswith("sw") and "router" not in role)
     return own, {"driver": driver, "role": "switch" if switch else "router"}
+
+
+def _last_seen(ctx: Context, device: Device, merged: Entry, real: Config) -> Entry:
+    """What `driver: auto` stands for, without a login to the real device."""
+    seen = CacheEntry(real, device.name, merged).read()
+    name = seen.platform if seen else str(device.grains.get("os") or device.platform)
+    if name and (found := ctx.platforms.settings_for(name, ssh=True)):
+        return {"proxytype": proxytype_of(found), **found}
+    ctx.notice("the lab simulates IOS where `driver: auto` has not yet recognised a device")
+    return {"driver": "ios"}
 
 
 def _free_name(name: str, taken: Mapping[str, Any]) -> str:

@@ -40,8 +40,12 @@ class Names:
     aliases: tuple[str, ...] = ()
     #: The platforms of ntc-templates to try, after the device's own type.
     templates: tuple[str, ...] = ()
-    #: A pattern for a line of the reply to `show version` that no other platform has.
+    #: A pattern for a line of the reply to `version_command` that no other platform has.
     version_line: str = ""
+    #: A read-only command. `driver: auto` may send it to a device of any platform.
+    version_command: str = "show version"
+    #: A NETCONF capability that no other platform has, for a login that gives no shell.
+    capability: str = ""
 
 
 @dataclass(frozen=True)

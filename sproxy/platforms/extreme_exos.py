@@ -4,6 +4,11 @@ from sproxy.platforms.definition import Getters, Names, Platform
 
 PLATFORM = Platform(
     "extreme_exos",
-    Names(device_types="extreme_exos", napalm=("exos",), aliases=("exos",)),
+    Names(
+        device_types="extreme_exos",
+        napalm=("exos",),
+        aliases=("exos",),
+        version_line="Image +: (?:ExtremeXOS|Extreme Networks Switch Engine)",
+    ),
     getters=Getters(tables="sproxy.platforms.tables.extreme_exos"),
 )

@@ -8,7 +8,11 @@ from sproxy.platforms.definition import Changes, ConfigText, Getters, Names, Pla
 PLATFORM = Platform(
     "hp_comware",
     names=Names(
-        device_types=".*(?:comware|h3c)", napalm=("h3c_comware", "hp_comware"), aliases=("comware",)
+        device_types=".*(?:comware|h3c)",
+        napalm=("h3c_comware", "hp_comware"),
+        aliases=("comware",),
+        version_command="display version",
+        version_line="(?:HPE?|H3C) Comware (?:Platform )?Software",
     ),
     terminal=Terminal(has_display=True),
     config=ConfigText(

@@ -7,7 +7,13 @@ from sproxy.platforms.definition import Changes, ConfigText, Getters, Names, Pla
 
 PLATFORM = Platform(
     "huawei_vrp",
-    names=Names(device_types="huawei", napalm=("ce", "huawei_vrp"), aliases=("vrp", "ce")),
+    names=Names(
+        device_types="huawei",
+        napalm=("ce", "huawei_vrp"),
+        aliases=("vrp", "ce"),
+        version_command="display version",
+        version_line="Huawei Versatile Routing Platform",
+    ),
     terminal=Terminal(has_display=True),
     config=ConfigText(
         "display current-configuration", "display saved-configuration", last_line="return"

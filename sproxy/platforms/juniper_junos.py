@@ -17,7 +17,10 @@ from sproxy.platforms.definition import (
 PLATFORM = Platform(
     "juniper_junos",
     names=Names(
-        device_types="juniper(?!_screenos)", aliases=("juniper",), version_line="Junos: |JUNOS "
+        device_types="juniper(?!_screenos)",
+        aliases=("juniper",),
+        version_line="Junos: |JUNOS ",
+        capability="http://xml.juniper.net/netconf/junos/1.0",
     ),
     drivers=(
         Driver(

@@ -4,7 +4,13 @@ from sproxy.platforms.definition import ConfigText, Getters, Names, Platform
 
 PLATFORM = Platform(
     "paloalto_panos",
-    Names(device_types="paloalto", napalm=("panos",), aliases=("panos",)),
+    Names(
+        device_types="paloalto",
+        napalm=("panos",),
+        aliases=("panos",),
+        version_command="show system info",
+        version_line="global-protect-client-package-version: ",
+    ),
     config=ConfigText(braces=True),
     getters=Getters(tables="sproxy.platforms.tables.paloalto_panos"),
 )

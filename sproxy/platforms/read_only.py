@@ -4,12 +4,19 @@ from sproxy.platforms.definition import Getters, Names, Platform
 
 ALLIED_TELESIS_AWPLUS = Platform(
     "allied_telesis_awplus",
-    Names(device_types="allied_telesis_awplus", aliases=("awplus",)),
+    Names(
+        device_types="allied_telesis_awplus",
+        aliases=("awplus",),
+        version_line=r"AlliedWare Plus \(TM\)",
+    ),
     getters=Getters(tables="sproxy.platforms.tables.allied_telesis_awplus"),
 )
 ARUBA_OS = Platform(
     "aruba_os",
-    Names(device_types="aruba_os(?:_|$)"),
+    Names(
+        device_types="aruba_os(?:_|$)",
+        version_line=r"ArubaOS \(MODEL: ",
+    ),
     getters=Getters(tables="sproxy.platforms.tables.aruba_os"),
 )
 CHECKPOINT_GAIA = Platform(

@@ -34,7 +34,7 @@ def test_each_recorded_version_is_of_its_own_platform_and_no_other():
         pytest.skip("the recorded replies are not beside this repository")
     platforms = Client(devices={}).context().platforms
     # The two Aruba recordings are filed under each other's names.
-    known = {"hp_procurve": None, "aruba_os": "hp_procurve", "dell_force10": "dell_os9"}
+    known = {"hp_procurve": "aruba_os", "aruba_os": "hp_procurve", "dell_force10": "dell_os9"}
     replies = [
         (known.get(path.parent.name, path.parent.name), path.read_text())
         for path in recorded.glob("tables/*/show_version.txt")

@@ -74,6 +74,11 @@ class CliDriver(WatchedDriver):
             return
         other = recognised(link.loop.ctx.platforms.all(), reply)
         if other is not None and other.name != link.platform.name:
+            if link.access.platform:
+                raise DeviceError(
+                    f"the device was {link.platform.name} when it was last seen, and is now "
+                    f"{other.name}; run the job again"
+                )
             given, right = f"device_type: {link.settings.device_type}", f"device_type: {other.name}"
             if link.settings.proxytype == "napalm":
                 given = f"driver: {link.settings.driver}"

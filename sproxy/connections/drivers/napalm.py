@@ -9,6 +9,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sproxy.config.settings import AUTO
 from sproxy.connections.drivers.cli_driver import CliDriver
 from sproxy.connections.guard import Watched, WatchedDriver
 from sproxy.connections.terminal import login
@@ -56,7 +57,7 @@ def preload(driver: str) -> None:
         import sproxy.connections.transport.ssh
         from sproxy.connections.drivers.napalm_patches import driver_class
 
-        if driver:
+        if driver and driver != AUTO:
             driver_class(driver)
         import sproxy.connections.drivers.netmiko  # noqa: F401
 
@@ -73,7 +74,7 @@ def _head_start(link: Link, device_type: str) -> Callable[[], Stream] | None:
 
 def _cli(link: Link, device_type: str, keywords: Mapping[str, Any]) -> Any:
     def connect() -> Any:
-        pending = _head_start(link, device_type)
+        pending = link.opened("terminal") or _head_start(link, device_type)
         link.load_ssh()
         netmiko = link.load("netmiko", lambda: import_module("sproxy.connections.drivers.netmiko"))
         return netmiko.connect(link, device_type, keywords, pending)

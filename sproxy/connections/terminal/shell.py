@@ -91,6 +91,9 @@ class Shell(Answerer):
             if nudges:  # "Press RETURN to get started"
                 nudges -= 1
                 self._terminal.write(self.newline)
+        if not setup:
+            self.sync()
+            return
         self._terminal.write("".join(command + self.newline for command in setup))
         echo, seen, scanned = None, False, 0
         while self._listen(screen, PATIENCE) or not promptlike(last_text(screen)):

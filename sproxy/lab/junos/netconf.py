@@ -53,6 +53,7 @@ class NetconfSession(asyncssh.SSHServerSession[bytes]):
             self._wire.stop()
             return
         offers = {"capability": [f"urn:ietf:params:netconf:{each}" for each in _CAPABILITIES]}
+        offers["capability"].append("http://xml.juniper.net/netconf/junos/1.0")
         hello = {f'hello xmlns="{BASE}"': {"capabilities": offers, "session-id": id(self) % 65536}}
         self._wire.send(xml(hello).encode() + END)
 
