@@ -1,4 +1,4 @@
-"""Devices from a spreadsheet that was saved as CSV."""
+"""Devices from a spreadsheet that was saved as CSV or as .xlsx."""
 
 from __future__ import annotations
 
@@ -14,11 +14,12 @@ from sproxy.config.addresses import looks_like_address, names_an_address
 from sproxy.config.settings import check_keys
 from sproxy.config.yamlio import file_text, read_bytes, scalar
 from sproxy.core.device import Device
-from sproxy.core.errors import ConfigError
+from sproxy.core.errors import ConfigError, suggest_or_list
 from sproxy.core.text import decode_file
 from sproxy_roster._grains import SECRETS, split_secrets
 from sproxy_roster._options import roster_path
 from sproxy_roster._platforms import Platforms
+from sproxy_roster._workbook import Guessed, Workbook
 
 if TYPE_CHECKING:
     from sproxy.context import Context
@@ -54,6 +55,8 @@ _ROLES = {
 #: The headers that beat one such as `IP Addr`. `Address` may be a street.
 _STRONG_HOSTS = [key for key in _ROLES["host"].split() if key not in ("address", "hostname")]
 _CREDENTIALS = ("password", "secret", "passphrase")
+_EXACT = ("name", "host", "username", *_CREDENTIALS)
+_NO_HEADER = "has no header row; add one with a 'name' column"
 _PLATFORM_COLUMNS = ("platform", "os", "device_type")
 _KNOWN = frozenset(" ".join(_ROLES.values()).split()).union(_PLATFORM_COLUMNS)
 _NAMING = frozenset(f"{_ROLES['name']} {_ROLES['host']}".split())
@@ -76,20 +79,58 @@ def devices(ctx: Context) -> Iterator[Device]:
     return (_device(platforms, *row) for row in rows)
 
 
-def _records(ctx: Context, path: Path) -> Iterator[tuple[str, dict[str, str], str]]:
-    """Give each device's name, its cells that are not empty, and its place."""
-    text = _read(ctx, path)
-    separator, header_line = _find_header(text, path)
+def _table(ctx: Context, path: Path) -> tuple[str, str, Iterator[Row]]:
+    """Give the table's name for messages, its separator if it has one, and its rows."""
+    data = read_bytes(path)
+    if data.startswith(b"PK\x03\x04"):
+        return _sheet(data, path, ctx.config.roster_sheet)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise ConfigError(
+            f"{path}: is a workbook in the old .xls format, or has a password; "
+            "save it as .xlsx with none, or as 'CSV UTF-8'"
+        )
+    text = _decoded(ctx, data, path)
+    if (found := _find_header(text)) is None:
+        raise ConfigError(f"{path}: {_NO_HEADER}")
+    separator, header_line = found
     # Title rows are not parsed again: a stray quote in one is harmless.
     body = text.split("\n", header_line - 1)[-1]
-    rows = _rows(body, separator, path, header_line)
-    header = next(rows)[1]
+    return str(path), separator, _rows(body, separator, path, header_line)
+
+
+def _sheet(data: bytes, path: Path, wanted: str | None) -> tuple[str, str, Iterator[Row]]:
+    """Read the sheet that is named, or else the only visible one that has a header."""
+    book = Workbook(data, path)
+    if wanted is not None and wanted not in book.names:
+        hint = suggest_or_list(wanted, book.names)
+        raise ConfigError(f"{path}: has no sheet {wanted!r}, which roster_sheet names{hint}")
+    headers = {}
+    for name in book.visible if wanted is None else [wanted]:
+        head = book.head(name, _TITLE_ROWS)
+        lines = ("\t".join(" ".join(cell.split()).replace('"', "") for cell in row) for row in head)
+        if found := _find_header("\n".join(lines), "\t"):
+            headers[name] = found[1]
+    if not headers:
+        raise ConfigError(f"{path}: {_NO_HEADER}")
+    if len(headers) > 1:
+        raise ConfigError(
+            f"{path}: the sheets {', '.join(map(repr, headers))} could each list devices; "
+            f"choose one in the config, as in 'roster_sheet: {next(iter(headers))}'"
+        )
+    name, header_line = headers.popitem()
+    return f"{path}[{name}]", "", iter(book.rows(name, header_line))
+
+
+def _records(ctx: Context, file: Path) -> Iterator[tuple[str, dict[str, str], str]]:
+    """Give each device's name, its cells that are not empty, and its place."""
+    path, separator, rows = _table(ctx, file)
+    header_line, header = next(rows)
     columns = _columns(header, f"{path}:{header_line}")
     # These stay grains, and give the address if no column of `_ROLES` does.
     addresses = [key for key in columns.values() if _is_other_address(key)]
     vague = any(role == "host" and _key(header[at]) == "address" for at, role in columns.items())
     last = max(index for index, cell in enumerate(header) if cell.strip())
-    padded = any(cell != cell.strip() for cell in header)
+    padded = bool(separator) and any(cell != cell.strip() for cell in header)
     for line, row in rows:
         place = f"{path}:{line}"
         if row == header or not any(char.isalnum() for char in "".join(row)):
@@ -101,9 +142,15 @@ def _records(ctx: Context, path: Path) -> Iterator[tuple[str, dict[str, str], st
         cells = {}
         for index, cell in enumerate(row):
             if cell.strip() and index > last:
+                quoting = f", or put quotes around a value that holds {separator!r}"
                 raise ConfigError(
-                    f"{place}: cell {index + 1} is under no header; name its column, "
-                    f"or put quotes around a value that holds {separator!r}"
+                    f"{place}: cell {index + 1} is under no header; name its column"
+                    + (quoting if separator else "")
+                )
+            if isinstance(cell, Guessed) and columns.get(index) in (*_EXACT, *addresses):
+                raise ConfigError(
+                    f"{place}: the {columns[index]} is stored as a date or a formatted number; "
+                    "format the cell as text, and type it again"
                 )
             if cell.strip() and index in columns:
                 exact = columns[index] in _CREDENTIALS and not padded
@@ -129,10 +176,7 @@ def _without_prefix(host: str) -> str:
     return re.sub(r"/[0-9]+$", "", host)
 
 
-def _read(ctx: Context, path: Path) -> str:
-    data = read_bytes(path)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise ConfigError(f"{path}: is a workbook; save the sheet as 'CSV UTF-8'")
+def _decoded(ctx: Context, data: bytes, path: Path) -> str:
     try:
         return file_text(data, path)
     except ConfigError:
@@ -146,11 +190,11 @@ def _key(header: str) -> str:
     return re.sub(r"\W+", "_", header.lower()).strip("_")
 
 
-def _find_header(text: str, path: Path) -> tuple[str, int]:
+def _find_header(text: str, usual: str = _SEPARATORS) -> tuple[str, int] | None:
     """Give the separator and the line that, split by it, has the most known headers."""
     lines = text.split("\n", _TITLE_ROWS)[:_TITLE_ROWS]
     declared = re.fullmatch(r'"?sep=(.)"?', lines[0], re.IGNORECASE)
-    separators = declared[1] if declared and declared[1] != '"' else _SEPARATORS
+    separators = declared[1] if declared and declared[1] != '"' else usual
     best, found = (0, False, 0), None
     header: list[str] = []
     for (number, line), separator in itertools.product(enumerate(lines, 1), separators):
@@ -168,8 +212,6 @@ def _find_header(text: str, path: Path) -> tuple[str, int]:
         score = len(keys & _KNOWN), len(keys) > 1, len(keys) if row[0] in _NAMING else 1
         if score > best:
             best, found, header = score, (separator, number), row
-    if found is None:
-        raise ConfigError(f"{path}: has no header row; add one with a 'name' column")
     return found
 
 

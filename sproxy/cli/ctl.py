@@ -19,6 +19,7 @@ from sproxy.core.errors import SproxyError, UsageError, suggest_or_list
 COMMANDS: Mapping[str, tuple[str, str]] = MappingProxyType(
     {
         "init": ("sproxy.cli.commands.init", "write a commented starter config folder"),
+        "discover": ("sproxy.cli.commands.discover", "write a roster from addresses or LLDP"),
         "check": ("sproxy.cli.commands.check", "list every problem, contacting no device"),
         "find": ("sproxy.cli.commands.find", "find the switch port of an IP or MAC address"),
         "run": ("sproxy.cli.commands.run", "call a function in _runners"),

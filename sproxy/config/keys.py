@@ -36,6 +36,7 @@ class Config:
     roster: tuple[str, ...] = ("file",)
     roster_file: Path = Path("roster")
     roster_files: Mapping[str, Any] = field(default_factory=dict)
+    roster_sheet: str | None = None
     roster_pillar: Mapping[str, Any] = field(default_factory=dict)
     platform_map: Mapping[str, Any] = field(default_factory=dict, repr=False)
     netbox: Mapping[str, Any] = field(default_factory=dict, repr=False)

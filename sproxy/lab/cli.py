@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--login-rate", type=float, metavar="N", help="refuse more than N passwords a second")
     add("--minute", type=float, default=60.0, metavar="SECONDS", help="a revert timer's minute")
+    add("--port", type=int, metavar="N", help="one port, and an address from 127.0.1.1 for each")
     add("--ipv6", action="store_true", help="listen on ::1 instead of 127.0.0.1")
     add(
         "--authorized-keys",
@@ -89,6 +90,7 @@ def _build(args: argparse.Namespace) -> Lab:
         minute=args.minute,
         login_rate=args.login_rate,
         ipv6=args.ipv6,
+        port=args.port,
     )
     for spec in args.fault:
         apply_fault(lab, spec)
@@ -115,8 +117,9 @@ def run(args: argparse.Namespace) -> int:
         if args.parent:
             _serve_parent(args.parent, folder)
             return 0
+        where = lab.host if lab.port is None else f"port {lab.port}, from {next(iter(lab)).host} up"
         print(
-            f"{len(lab):,} simulated devices are listening on {lab.host}. Ctrl-C stops them. Try:\n"
+            f"{len(lab):,} simulated devices are listening on {where}. Ctrl-C stops them. Try:\n"
             f"  sproxy -c {shlex.quote(str(folder))} '*' net.arp",
             flush=True,
         )

@@ -28,7 +28,8 @@ class LabDevice:
         self.pod_number, self.slot = topology.place(role, number)
         self.pod: dict[str, LabDevice] = {}
         self.grains: dict[str, Any] = topology.grains(role, self.pod_number, self.slot)
-        self.port = 0
+        self.host, self.port = lab.host, 0
+        self.advertised = ""  # the management address that LLDP gives its neighbours
         self.record = Record(lab.record)
         self.faults = _HEALTHY
         self.replies: Replies = {}

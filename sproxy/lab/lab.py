@@ -8,6 +8,7 @@ import re
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from ipaddress import IPv4Address
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MAX_DEVICES = 10_000
+FIRST_ADDRESS = IPv4Address("127.0.1.1")
 UPTIME_AT_START = 9 * 86400 + 3 * 3600 + 25 * 60
 
 
@@ -47,6 +49,7 @@ class Lab:
         minute: float = 60.0,
         login_rate: float | None = None,
         ipv6: bool = False,
+        port: int | None = None,
     ) -> None:
         numbers = {"latency": latency, "minute": minute, "login_rate": login_rate or 0}
         for name, number in numbers.items():
@@ -54,6 +57,10 @@ class Lab:
                 raise UsageError(f"the lab's {name} must be 0 or more, not {number}")
         self.latency, self.minute, self.login_rate = latency, minute, login_rate
         self.host = "::1" if ipv6 else "127.0.0.1"
+        if port is not None and (ipv6 or not 0 <= port < 65536):
+            raise UsageError("the lab's port must be from 0 to 65535, and needs IPv4")
+        #: The one port of all devices, if each has an address of its own. 0 picks a free one.
+        self.port = port
         self.record = Record()
         self.booted = time.time() - UPTIME_AT_START
         self.devices: dict[str, LabDevice] = {}
@@ -116,7 +123,7 @@ class Lab:
     def _roster_entry(self, device: LabDevice) -> dict[str, Any]:
         entry = {
             "driver": device.driver,
-            "host": self.host,
+            "host": device.host,
             "port": device.port,
             "username": self.username,
             "password": self.password,
@@ -137,6 +144,8 @@ class Lab:
                     hint = suggest_or_list(str(value), known)
                     raise UsageError(f"{name}: the lab cannot simulate {value!r}{hint}")
             device = self.devices[name] = LabDevice(self, name, driver, role, placed[role])
+            if self.port is not None:
+                device.host = device.advertised = str(FIRST_ADDRESS + len(self.devices) - 1)
             placed[role] += 1
             device.pod = pods.setdefault(device.pod_number, {})
             device.pod[device.slot] = device

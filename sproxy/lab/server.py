@@ -67,12 +67,14 @@ class Server:
         self._arrivals: set[asyncio.Task[object]] = set()
         try:
             for device in lab:
-                self._bind(device, 0)
+                self._bind(device, lab.port or 0)
+                if lab.port is not None:
+                    lab.port = device.port
                 self.update_port(device)
         except OSError as error:
             self._close_ports()
             self._loop.close()
-            raise UsageError(f"the lab cannot listen on {lab.host}: {error.strerror}") from None
+            raise UsageError(f"the lab cannot listen on {device.host}: {error.strerror}") from None
         self._thread = threading.Thread(target=self._loop.run_forever, name="lab", daemon=True)
         self._thread.start()
 
@@ -113,7 +115,7 @@ class Server:
         sock.setblocking(False)
         # With this set, Linux takes seconds to find free ports past the first few thousand.
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, port != 0)
-        sock.bind((self._lab.host, port))
+        sock.bind((device.host, port))
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
         device.port = sock.getsockname()[1]
 

@@ -15,5 +15,7 @@ PLATFORM = Platform(
     ),
     config=ConfigText(banners="delimited"),
     meaning=replace(ios_like.MEANING, hier_config="ARUBA_AOSCX"),
-    getters=Getters(tables="sproxy.platforms.tables.aruba_aoscx"),
+    getters=Getters(
+        neighbors="show lldp neighbor-info detail", tables="sproxy.platforms.tables.aruba_aoscx"
+    ),
 )

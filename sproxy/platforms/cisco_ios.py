@@ -116,6 +116,10 @@ PLATFORM = Platform(
         routine_questions={r"remove all username related configurations": "y"},
         needs_config=True,
     ),
-    getters=Getters(routes=("show ip route vrf *", "show ip route"), ntp_from_config=True),
+    getters=Getters(
+        neighbors="show lldp neighbors detail",
+        routes=("show ip route vrf *", "show ip route"),
+        ntp_from_config=True,
+    ),
     evidence=("recordings", "scripted"),
 )

@@ -82,6 +82,6 @@ PLATFORM = Platform(
         questions={r"This commit will replace or remove the entire": "yes"},
         needs_config=True,
     ),
-    getters=Getters(routes=("show route",)),
+    getters=Getters(neighbors="show lldp neighbors detail", routes=("show route",)),
     evidence=("recordings", "scripted"),
 )

@@ -74,6 +74,10 @@ PLATFORM = Platform(
         saved="Copy complete",
         needs_config=True,
     ),
-    getters=Getters(routes=("show ip route vrf all", "show ip route"), ntp_from_config=True),
+    getters=Getters(
+        neighbors="show lldp neighbors detail",
+        routes=("show ip route vrf all", "show ip route"),
+        ntp_from_config=True,
+    ),
     evidence=("recordings", "scripted"),
 )

@@ -398,6 +398,8 @@ class Getters:
     routes_from_json: Callable[[Any], Iterable[Route]] | None = None
     #: Whether NTP servers and peers are read from the config, as the getters confuse the two.
     ntp_from_config: bool = False
+    #: A command that lists LLDP neighbours with their addresses, and that ntc-templates reads.
+    neighbors: str = ""
     #: The tables that stand in for a NAPALM driver, or the module whose `TABLES` they are.
     tables: Tables | str | None = None
     #: A pattern for the tables' whole commands, where a dry run would not know them to be reads.

@@ -20,5 +20,8 @@ PLATFORM = Platform(
     ),
     meaning=replace(ios_like.MEANING, negation="undo ", hier_config="HP_COMWARE5"),
     changes=Changes(up="quit"),
-    getters=Getters(tables="sproxy.platforms.tables.hp_comware"),
+    getters=Getters(
+        neighbors="display lldp neighbor-information verbose",
+        tables="sproxy.platforms.tables.hp_comware",
+    ),
 )

@@ -13,5 +13,8 @@ PLATFORM = Platform(
         version_line="Image stamp: ",
     ),
     meaning=replace(ios_like.MEANING, hier_config="HP_PROCURVE"),
-    getters=Getters(tables="sproxy.platforms.tables.hp_procurve"),
+    getters=Getters(
+        neighbors="show lldp info remote-device detail",
+        tables="sproxy.platforms.tables.hp_procurve",
+    ),
 )

@@ -20,5 +20,5 @@ PLATFORM = Platform(
     ),
     meaning=replace(ios_like.MEANING, negation="undo ", hier_config="HUAWEI_VRP"),
     changes=Changes(up="quit"),
-    getters=Getters(tables="sproxy.platforms.tables.huawei_vrp"),
+    getters=Getters(neighbors="display lldp neighbor", tables="sproxy.platforms.tables.huawei_vrp"),
 )

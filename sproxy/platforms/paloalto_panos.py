@@ -12,5 +12,7 @@ PLATFORM = Platform(
         version_line="global-protect-client-package-version: ",
     ),
     config=ConfigText(braces=True),
-    getters=Getters(tables="sproxy.platforms.tables.paloalto_panos"),
+    getters=Getters(
+        neighbors="show lldp neighbors all", tables="sproxy.platforms.tables.paloalto_panos"
+    ),
 )

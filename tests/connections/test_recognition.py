@@ -201,14 +201,14 @@ def replaying(transcript):
     listed = data["commands"] if isinstance(data["commands"], list) else [data["commands"]]
     replies = {key.strip(): unescaped(text) for each in listed for key, text in each.items()}
     banner = unescaped(data["init_prompt"] or "")
-    prompt = "device# "
+    prompt, ends = "device# ", ("#", "# ", ">", "> ", "$ ")  # a reply may end with a prompt
 
     async def shell(process):
         process.stdout.write(banner.rpartition("\n")[0] + "\n" + prompt)
         async for line in process.stdin:
             command = line.strip()
             lines = replies.get(command, "% Invalid input\r\n").split("\r\n")
-            body = [each for each in lines[:-1] if command not in each]
+            body = [each for each in lines if command not in each and not each.endswith(ends)]
             process.stdout.write("\r\n".join([command, *(body if command else ()), prompt]))
 
     return shell, replies

@@ -122,7 +122,7 @@ def _lldp_detail(eos: Eos, name: str = "") -> Data:
     found = {}
     for near, other, far in links.lldp(eos.device):
         port = {"interfaceId": f'"{far.name}"', "interfaceDescription": far.description}
-        neighbor = {
+        neighbor: Data = {
             "systemName": f"{other.model.hostname}.{other.model.domain}".rstrip("."),
             "systemDescription": other.system.description,
             "systemCapabilities": {"bridge": other.role == "switch", "router": True},
@@ -130,6 +130,8 @@ def _lldp_detail(eos: Eos, name: str = "") -> Data:
             "chassisId": dotted_mac(links.mac(other)),
             "neighborInterfaceInfo": port,
         }
+        if other.advertised:
+            neighbor["managementAddresses"] = [{"addressType": "ipv4", "address": other.advertised}]
         if name in ("", near.name):
             found[near.name] = {"lldpNeighborInfo": [neighbor]}
     return {"lldpNeighbors": found}

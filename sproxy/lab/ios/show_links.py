@@ -194,6 +194,7 @@ def lldp(shell: IosShell, name: str = "") -> str:
         if not detail:
             rows.append(f"{system[:20]:<20}{local:<15}{120:<11}{capability:<16}{remote}")
             continue
+        addresses = f"Management Addresses:\n    IP: {peer.advertised}\n" * bool(peer.advertised)
         rows.append(f"""------------------------------------------------
 Local Intf: {local}
 Chassis id: {dotted_mac(links.mac(peer))}
@@ -207,7 +208,7 @@ System Description:
 Time remaining: 104 seconds
 System Capabilities: B,R
 Enabled Capabilities: {capability}
-""")
+{addresses}""")
     return lines([*rows, "", f"Total entries displayed: {len(found)}", ""])
 
 

@@ -107,6 +107,9 @@ def _lldp(junos: Junos, request: Element) -> Data:
             "lldp-remote-port-description": far.description if name else None,
             "lldp-remote-system-name": f"{other.model.hostname}.{other.model.domain}".rstrip("."),
             "lldp-system-description": {"lldp-remote-system-description": other.system.description},
+            "lldp-remote-management-address": other.advertised
+            if name and other.advertised
+            else None,
             "lldp-remote-system-capabilities-supported": "Bridge Router",
             "lldp-remote-system-capabilities-enabled": "Bridge " * (other.role == "switch")
             + "Router",
