@@ -31,6 +31,7 @@ ELSEWHERE = {
 }
 #: These show what a person sees, so they run on a terminal of 80 columns.
 ON_A_TERMINAL = (
+    "bringing-in-devices",
     "review-and-apply",
     "README",
     "first-run",
@@ -103,7 +104,7 @@ def page_id(page):
 
 def steady(line):
     """The line without the ports, commit IDs and durations that differ from run to run."""
-    return re.sub(r"(?<=127.0.0.1:)\d+|\b[0-9a-f]{12}\b|[\d.]+ s$", "*", line.rstrip())
+    return re.sub(r"(?<=127.0.[01].\d:)\d+|\b[0-9a-f]{12}\b|[\d.]+ s$", "*", line.rstrip())
 
 
 def assert_shown_lines_were_printed(page, printed):
@@ -161,6 +162,7 @@ def test_commands(page, reader, tmp_path):
             config.write(blocks(page, "yaml")[0])
     script = PRELUDE + "set -x\n" + "\n".join(map(as_typed, commands(page)))
     script = script.replace("8080", str(free_port())).replace("localhost:", "127.0.0.1:")
+    script = script.replace("22022", str(free_port()))
     lab_only = all("--lab" in command for command in commands(page))
     if page.parent.name == "guide" or page.name == "README.md":  # it sets up all that it needs
         printed = reader("bash", "-c", script, on_terminal=page.stem in ON_A_TERMINAL)

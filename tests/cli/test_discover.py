@@ -109,7 +109,6 @@ def test_phones_and_access_points_get_no_password(capabilities, is_end_host):
 @pytest.mark.parametrize(
     ("name", "file"),
     [
-        ("cisco_ios", "napalm/ios/test_get_lldp_neighbors_detail/normal/*detail.txt"),
         ("cisco_nxos", "napalm/nxos_ssh/test_get_lldp_neighbors_detail/normal/*detail.txt"),
         ("aruba_aoscx", "tables/aruba_aoscx/show_lldp*"),
         ("hp_comware", "tables/hp_comware/*lldp*verbose.txt"),

@@ -209,7 +209,7 @@ def replaying(transcript):
             command = line.strip()
             lines = replies.get(command, "% Invalid input\r\n").split("\r\n")
             body = [each for each in lines if command not in each and not each.endswith(ends)]
-            process.stdout.write("\r\n".join([command, *(body if command else ()), prompt]))
+            process.stdout.write("\n".join([*(body if command else ()), prompt]))
 
     return shell, replies
 
@@ -223,7 +223,7 @@ def test_real_banners_and_versions_over_ssh():
         return ctx.platform.name
 
     async def listen(shell):
-        options = {"server_host_keys": [key], "process_factory": shell, "line_editor": False}
+        options = {"server_host_keys": [key], "process_factory": shell}
         return await asyncssh.create_server(Anybody, "127.0.0.1", 0, **options)
 
     loop, key = asyncio.new_event_loop(), asyncssh.generate_private_key("ssh-ed25519")
