@@ -53,9 +53,11 @@ def inverse(before: Tree, after: Tree, platform: Platform) -> Inverse:
         left = between(before, played.tree, platform)
         failed = failed or set(_fallen_short(plan, left, before, played.tree, platform))
         if not failed:
-            if left.without(change) and not _only_lists(left.without(change), platform):
+            stray = left.without(change)
+            if not stray or _only_lists(stray, platform):
+                return Inverse(lines, left)
+            if not (failed := set(_disordering(plan, stray, platform))):
                 break
-            return Inverse(lines, left)
         plan = [step for at, step in enumerate(plan) if at not in failed]
     return Inverse([], change)
 
@@ -87,6 +89,22 @@ def _lines(path: Path, key: str, below: Tree) -> Iterator[tuple[Path, str]]:
         yield path, shown(key)
     for child, further in below.items():
         yield from _lines((*path, key), child, further)
+
+
+def _disordering(plan: list[Step], stray: Diff, platform: Platform) -> Iterator[int]:
+    """The steps of each list that would end in a wrong order. The others are still worth taking."""
+    name_of = compiled(platform.meaning.ordered_lines).match
+
+    def place(path: Path, line: str) -> tuple[Path, str]:
+        if path and keeps_order(path[-1], platform):
+            return path, ""
+        name = name_of(line)
+        return path, name[0] if name else line
+
+    wrong = {place(each.path, each.line) for each in stray.operations}
+    for at, step in enumerate(plan):
+        if any(place(step.path, key) in wrong for key in step.keys):
+            yield at
 
 
 def _only_lists(diff: Diff, platform: Platform) -> bool:

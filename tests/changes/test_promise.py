@@ -42,7 +42,8 @@ BOTH = (
     f"no {{acl}} EDGE\n{{acl}} EDGE\n{WEB}\n permit tcp any host 192.0.2.2 eq 8000\n"
     " permit tcp any host 192.0.2.1 eq 8000\n deny ip any any",
     f"{{acl}} NEW{{n}}\n{WEB}\ninterface {{port}}4\n ip access-group NEW{{n}} in",
-    *("ip name-server 192.0.2.{n}", "no ip name-server 192.0.2.{n}"),
+    # Only the last: no other member could go back in its place while those after it stay.
+    *("ip name-server 192.0.2.{n}", "no ip name-server 192.0.2.4"),
     *("snmp-server community hush{n} {ro}", "no snmp-server community hush{n}"),
     *("username u{n} secret {hashed}{m}", "no username u{n}"),
     *("vlan 3{n}\n name v{m}", "no vlan 3{n}", "vlan 30,3{n}-35", "no vlan 32-33"),
@@ -370,6 +371,8 @@ class Promise(Bench):
         stages = [before, *map(Held.of, configs if kind == "commits" else configs[-1:])]
         touched = set().union(*map(Held.touched, stages, stages[1:]))
         function, kwargs = self.request(kind, pieces, configs[-1])
+        if self.driver == "ios" and re.search(r"EDGE\n (no )?\d", "\n".join(pieces)):
+            dry = None  # the config hides an ACL's numbers, so a preview has to assume them
         if dry and kind not in ("commits", "states"):
             assert told(self.preview(function, kwargs, dry)) == moved(text, configs[-1]), self.story
         size = len("\n".join(pieces).splitlines()) + 10 * (len(stages) - 2)

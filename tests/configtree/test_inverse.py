@@ -263,3 +263,10 @@ def test_a_container_that_an_undo_has_emptied_is_part_of_the_change():
     after = kept | {"set x y z 1": {}}
     merged = without_change(kept | {"set x y": {}, "set x w": {}}, kept, after, junos)
     assert list(merged.tree) == ["set a b", "set x w"] and not merged.overlaps
+
+
+def test_a_list_that_cannot_go_back_does_not_hold_up_the_rest():
+    before = "ip name-server 192.0.2.3 192.0.2.2"
+    result = back("ios", before, "ip name-server 192.0.2.2\nntp server 192.0.2.3")
+    assert [line.text for line in result.commands] == ["no ntp server 192.0.2.3"]
+    assert str(result.unproven) == "-ip name-server 192.0.2.3"
