@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from sproxy.configtree.diff import NO_DIFF, Diff, between
+from sproxy.configtree.diff import NO_DIFF, Diff, Operation, between
+from sproxy.configtree.scope import topic
 from sproxy.core.errors import Refused
 from sproxy.platforms.definition import compiled
 
@@ -22,7 +23,19 @@ _LINES_SHOWN = 20
 
 
 def places(diff: Diff) -> set[Place]:
-    return {(each.path, each.line) for each in diff.operations}
+    found = {(each.path, each.line) for each in diff.operations}
+    return found | set(map(_order_of, _moved(diff.operations)))
+
+
+def _moved(operations: Sequence[Operation]) -> set[Place]:
+    added = {(each.path, each.line) for each in operations if each.added}
+    return added & {(each.path, each.line) for each in operations if not each.added}
+
+
+def _order_of(place: Place) -> Place:
+    """Stands for a list's order. Two diffs of one swap may each name another line as moved."""
+    path, line = place
+    return (*path, "" if path else topic(line)), ""
 
 
 def places_of(records: Iterable[Record], backend: Backend) -> set[Place]:
@@ -46,6 +59,7 @@ def others_work(
         return NO_DIFF
     unsaved = (journal.store.record(entry) for entry in journal.entries() if not entry.saved)
     known = places_of(unsaved, backend).union(ours)
+    known.update([place for place in _moved(found) if _order_of(place) in known])
     return Diff(tuple(each for each in found if (each.path, each.line) not in known))
 
 

@@ -256,6 +256,16 @@ def test_a_colleagues_unsaved_work_is_not_saved_by_default(site, driver):
     assert here.ctl("rollback", "last", "--save", "false") == 0 and r1.record.saves == 1
 
 
+def test_the_rollback_of_a_swap_in_a_list_is_saved(site):
+    here = site()
+    r1, acl = here.lab["r1"], "ip access-list standard A\n permit 192.0.2.{}\n permit 192.0.2.{}"
+    r1.configure(acl.format(1, 2), save=True)
+    first = r1.running_config
+    here.done("r1", f"no ip access-list standard A\n{acl.format(2, 1)}")
+    assert here.client.run("r1", "net.rollback").ok
+    assert r1.running_config == r1.startup_config == first
+
+
 def test_our_own_unsaved_changes_and_stored_certificates_do_not_stop_a_save(site):
     here = site()
     r1 = here.lab["r1"]
