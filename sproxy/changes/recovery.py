@@ -6,6 +6,7 @@ import contextlib
 import time
 
 from sproxy.changes.backends.base import Backend, Config, Undone, silence_limit
+from sproxy.changes.journal.device import DeviceJournal
 from sproxy.changes.options import Intent, duration
 from sproxy.changes.plan import ChangePlan
 from sproxy.changes.restore import undo
@@ -23,11 +24,14 @@ _REVERTING = 30.0
 
 def release(backend: Backend) -> str:
     """Drop the candidate and the lock, on a new session if need be. Give a warning, or ""."""
+    cause = ""
     for fresh in (backend.link.error is not None, True):
         try:
             if fresh:
                 backend.link.revive()
             backend.discard()
+            if cause and DeviceJournal(backend.ctx).is_locked:
+                backend.clear_leftovers()  # a discard that failed may have lost track of it
             return ""
         except Exception as exc:
             cause = describe(exc)
