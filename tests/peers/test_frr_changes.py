@@ -154,3 +154,31 @@ def test_a_push_that_is_killed_is_taken_back_by_its_job(frr, tmp_path):
         assert 0 < client.run("r2", show)["r2"].value.count("prefix-list BIG") < count
         assert ctl.run(["-c", str(tmp_path), "jobs", "rollback", "last"]) == 0
         assert client.run("r2", show)["r2"].value == before
+
+
+def test_frr_by_its_own_name(frr, tmp_path):
+    def module(ctx):
+        def running():
+            return ctx.call("net.config", source="running")["out"]["running"]
+
+        first = running()
+        assert [ctx.call("net.backup", str(tmp_path))["changed"] for _ in "12"] == [True, False]
+        assert "+ip route" in ctx.call("net.load_config", text=text, test=True)["diff"]
+        with pytest.raises(DeviceError, match=r"Unknown command(?s:.*)has been undone"):
+            ctx.call("net.load_config", text=f"{text}\nbogus", save=True)
+        assert running() == first
+        ctx.call("net.load_config", text=text, save=True)
+        assert "(_64501)?$" in ctx.call("net.config", source="startup")["out"]["startup"]
+        assert ctx.call("net.load_config", text=text)["already_configured"]
+        ctx.call("check.config", "ip route 203.0.113.0/24 blackhole")
+        ctx.call("net.rollback")
+        assert running() == first
+
+    text = (
+        "ip route 203.0.113.0/24 blackhole\naccess-list 5 seq 5 permit 192.0.2.0/24\n"
+        "bgp as-path access-list A seq 5 permit ^64500(_64501)?$"
+    )
+    entry = {key: value for key, value in frr["r1"].items() if key not in ("driver", "proxytype")}
+    with Client(devices={"r1": entry | {"device_type": "frr"}}) as client:
+        result = client.run("r1", module)["r1"]
+    assert result.ok, result.error
