@@ -42,7 +42,7 @@ _CONFIG_MODE = re.compile(r"(?:conf(?:ig(?:ure)?)?|system-view|edit)(?: |$)", re
 def is_read_only(command: str, platform: Platform = UNDEFINED) -> bool:
     """With no `platform`, it must be so on any network device."""
     config = platform.config
-    if platform.name and command.strip(" ") in (config.running, config.startup, *config.reads):
+    if command.strip(" ") in (config.running, config.startup, *config.reads):
         return True
     command = command.strip(" ").lower()
     head, *pipes = command.split("|")

@@ -52,6 +52,8 @@ def send_config(
         except Unreadable as exc:
             if backend.commits and not commit:
                 raise DeviceError("on this platform nothing would last; add commit=true") from None
+            if answers:
+                raise DeviceError(f"answers is refused, as sproxy {exc}") from None
             ctx.notice(f"{ctx.name}: there is no diff and no undo: {exc}")
             return _send_blind(ctx, vet(ctx, text), commit and backend.commits, save)
     commit = commit or not backend.commits
@@ -66,14 +68,15 @@ def send_config(
 
 def _send_blind(ctx: DeviceContext, text: str, commit: bool, save: bool) -> str:
     """For a platform whose config cannot be read: stop at a rejection, and say what is left."""
-    from sproxy.platforms.verdict import refusal
+    from sproxy.platforms.verdict import rejection
 
-    session, output = ctx.netmiko, ""
+    session, output, judge = ctx.netmiko, "", cli_backend(ctx).judge
     lines = [line for line in text.splitlines() if line.strip()]
     for at, line in enumerate(lines):
         try:
             reply = session.send_config_set([line], exit_config_mode=False)
-            cause = refusal(line, reply.rpartition(line)[2].strip().rpartition("\n")[0])
+            said = reply.partition(line)[2].strip().rpartition("\n")[0]
+            cause = rejection(line, said, ctx.platform)
         except Refused as exc:
             cause = str(exc)
         if cause:
@@ -82,9 +85,9 @@ def _send_blind(ctx: DeviceContext, text: str, commit: bool, save: bool) -> str:
                 f"line {at + 1} ({line!r}) failed: {cause}. Lines not undone:\n{left}"
             )
         output += reply
-    output += session.commit() if commit else ""
+    output += judge("commit", session.commit()) if commit else ""
     output += session.exit_config_mode()
-    return ctx.secrets.mask(output + (session.save_config() if save else ""))
+    return ctx.secrets.mask(output + (judge("save", session.save_config()) if save else ""))
 
 
 def commit(ctx: DeviceContext) -> Any:
@@ -98,4 +101,4 @@ def commit(ctx: DeviceContext) -> Any:
         return change_envelope(ctx, engine.apply(ctx, [], ChangeOptions(save=False), backend))
     if not ctx.netmiko.check_config_mode():
         raise DeviceError("this job has sent nothing to commit; use send_config with commit=true")
-    return ctx.netmiko.commit()
+    return backend.judge("commit", ctx.netmiko.commit())

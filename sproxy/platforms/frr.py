@@ -31,7 +31,7 @@ PLATFORM = Platform(
         enter="configure terminal",
         leave="end",
         save="write memory",
-        saved=r"\[OK\]",
+        saved=r"onfiguration saved to ",
         needs_config=True,
     ),
     evidence=("real software",),

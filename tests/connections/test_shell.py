@@ -163,6 +163,35 @@ def test_a_question_is_never_answered_by_accident():
     assert typed[:3] == ["reload\n", "\x03", "n"]  # this device takes neither
 
 
+def test_a_pager_that_counts_lines():
+    pages = {" ": "\r\x1b[Kb\r\nlines 2-2/2 (END)", "q": "\r\x1b[Kr1#"}
+
+    class Paging(Device):
+        def write(self, text):
+            if text == "show x\n":
+                self.output += "show x\r\na\r\n\x1b[7mlines 1-23\x1b[27m"
+            elif text in pages:
+                self.output += pages.pop(text)
+            else:
+                super().write(text)
+
+    assert logged_in(Paging(1, {})).run("show x") == "a\nb" and not pages
+
+
+@pytest.mark.parametrize("line", ["Copying the image to flash:", "Saved (please wait)", "[##  ]"])
+def test_slow_work_is_not_taken_for_a_question(line):
+    class Slow(Device):
+        def read(self, wait=None):
+            if self.prompt == line and self.waits == 100:
+                self.prompt, self.output = "r1#", " done\r\nr1#"
+            return super().read(wait)
+
+    device = Slow(1, {"copy a b": lambda device: setattr(device, "prompt", line)})
+    shell, typed = logged_in(device), []
+    write, device.write = device.write, lambda text: (typed.append(text), write(text))
+    assert shell.run("copy a b") == f"{line} done" and len(typed) == 2
+
+
 @pytest.mark.parametrize(
     ("raw", "shown"),
     [

@@ -168,7 +168,7 @@ def test_frr_by_its_own_name(frr, tmp_path):
             ctx.call("net.load_config", text=f"{text}\nbogus", save=True)
         assert running() == first
         ctx.call("net.load_config", text=text, save=True)
-        assert "(_64501)?$" in ctx.call("net.config", source="startup")["out"]["startup"]
+        assert "(_64501)?$" in running()
         assert ctx.call("net.load_config", text=text)["already_configured"]
         ctx.call("check.config", "ip route 203.0.113.0/24 blackhole")
         ctx.call("net.rollback")

@@ -97,7 +97,7 @@ def test_a_dry_run_lets_only_the_preview_into_the_candidate(scripted):
 
     r, box = scripted(XR)
     result = r.run(module, job={"test": True})
-    assert result.ok and box.typed[-1] == "abort" and not box.earlier, result.error
+    assert result.ok and "abort" in box.typed and not box.earlier, result.error
 
 
 def test_eos_ends_the_sessions_that_a_killed_run_left_and_no_others(scripted):

@@ -373,7 +373,7 @@ class Cli(Backend):
                 if command := self.platform.changes.commit:
                     console.demand(command)
                 else:
-                    self._judge("commit", console.session.commit())
+                    self.judge("commit", console.session.commit())
             except (ValueError, Rejected) as exc:
                 self._end(keep=False)
                 raise Refused(f"the commit failed: {' '.join(str(exc).split())}") from None
@@ -409,15 +409,16 @@ class Cli(Backend):
             self.console.demand(changes.save, changes.saved)
             return
         try:
-            self._judge("save", self.console.session.save_config())
+            self.judge("save", self.console.session.save_config())
         except NotImplementedError:
             if not self.commits:
                 self.remarks.append("netmiko cannot save the config on this platform.")
 
-    def _judge(self, what: str, reply: object) -> None:
+    def judge(self, what: str, reply: object) -> str:
         """netmiko gives the reply to a commit or a save, and on most platforms does not read it."""
         text = str(reply or "")
         if cause := rejection(what, text, self.platform):
             raise Rejected(what, cause)
         if reads_as_failure(text):
             raise Rejected(what, " ".join(text.split())[-2000:])
+        return text

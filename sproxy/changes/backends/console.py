@@ -41,7 +41,7 @@ _ABSENT = re.compile(
 )
 #: In the reply to a commit or a save. A count of none, or a word in a path, is no failure.
 _FAILURE = re.compile(
-    r"(?<![\w/-])(?<!\b0 )(?<!no )(?<!without )(?:errors?|fail(?:ed|ure|s)?|aborted)(?![\w/-])",
+    r"(?<![\w/-])(?<!\b0 )(?<!no )(?<!without )(?:errors?|fail(?:ed|ure)|aborted)(?![\w/-])",
     re.IGNORECASE,
 )
 _DELIMITERS = "^~@%&*|`=+"

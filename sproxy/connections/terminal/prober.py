@@ -88,8 +88,9 @@ class Prober:
             text = None if self._pages else self._terminal.read(PAUSE)
             if text is None:
                 self._pages = True
+                key = "q" if screen.tail.rstrip().endswith("(END)") else " "  # `less` stays there
                 screen.pager_answered()
-                self._terminal.write(" ")
+                self._terminal.write(key)
         else:
             text = self._terminal.read(wait)
             if text is None:

@@ -23,6 +23,7 @@ _INVITES = re.compile(
     re.IGNORECASE,
 )
 _ENDS_OPEN = re.compile(r"[A-Za-z].*[:\])>] *$")
+_PROGRESS = re.compile(r"^\W*(?!warning)\w+ing\b|\bwait\b", re.IGNORECASE)
 _SENTENCE = re.compile(r"\?|[A-Za-z]+ [a-z]+ [a-z]+|^(?i:enter|select|choose|please) ")
 _LETTER_CHOICE = re.compile(r"[\[(]y(?:\(yes\))?[/,|\]]", re.IGNORECASE)
 _OFFERS_NO = re.compile(r"[\[(/,|]no?[\])/,|(]", re.IGNORECASE)
@@ -111,8 +112,8 @@ def is_open_question(text: str, prompt: str) -> bool:
 
 
 def ends_open(text: str) -> bool:
-    """Whether a line could be waiting for input. A row of dots or a percentage is progress."""
-    return _ENDS_OPEN.search(text[-300:]) is not None
+    """Whether a line could be waiting for input. Ctrl-C must not break off work in progress."""
+    return bool(_ENDS_OPEN.search(text[-300:]) and not _PROGRESS.search(text[:300]))
 
 
 def answers_of(given: Mapping[str, object] | None) -> Answers:
