@@ -68,6 +68,7 @@ PLATFORM = Platform(
             prompt=r"\(config-s-[^()]*\)#$",
             diff="show session-config diffs",
             not_diff=r"--- system:/|\+\+\+ session:/",
+            escapes="sproxy.connections.drivers.eos:escapes",
             clear=("rollback clean-config",),
             sessions="show configuration sessions",
             open_session=r"[ *]*(\S+) +pending\b",

@@ -299,6 +299,9 @@ class Candidate:
     partial: bool = False
     #: Whether nobody else sees or commits the edits, so that a dry run may make them.
     private: bool = True
+    #: A function, as `module:name`, that tells whether a line may act at once even in there.
+    #: A dry run does not type a text that has such a line, and computes its diff.
+    escapes: str = ""
     #: Whether it may hold other people's edits when it is entered. It needs `diff`.
     shared: bool = False
     #: For a replace: what empties the candidate, or else the commit that drops all other config,

@@ -100,6 +100,12 @@ def test_a_dry_run_lets_only_the_preview_into_the_candidate(scripted):
     assert result.ok and "abort" in box.typed and not box.earlier, result.error
 
 
+def test_a_dry_run_on_eos_types_no_line_that_may_act_at_once(scripted):
+    r, box = scripted(EOS)
+    assert r.done("agent Rib terminate", job={"test": True})["diff_kind"] == "computed"
+    assert "agent Rib terminate" not in box.typed
+
+
 def test_eos_ends_the_sessions_that_a_killed_run_left_and_no_others(scripted):
     r, box = scripted(EOS)
     box.kept["sessions"] = {"sproxy_00000000_1000000000_0000": "pending", "theirs": "pending"}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import pkgutil
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -57,8 +58,10 @@ class CliCandidate(Cli):
     def plan(self, intent: Intent) -> ChangePlan:
         commands = self.commands
         self.has_candidate = self._shows_candidate and not self._is_plain
-        if self.link.dry_run and not commands.private:
+        if self.link.dry_run and not self._is_harmless(intent):
             self.has_candidate = False
+        if intent.replace and self._shows_candidate and not self.has_candidate:
+            raise Refused("a replace is previewed only in a candidate, which cannot be used here")
         if not self.has_candidate:
             return super().plan(intent)
         if intent.replace and not (commands.clear or commands.replace):
@@ -80,6 +83,13 @@ class CliCandidate(Cli):
                 expected = self._shown(intent) or forecast(start, pieces, self.platform).after
         each = device_diff.shares([str(share) for share in shares])
         return ChangePlan(intent, diff, each, (), base, expected)
+
+    def _is_harmless(self, intent: Intent) -> bool:
+        """Whether typing the texts into the candidate touches nothing else."""
+        if not (self.commands.private and self.commands.escapes):
+            return self.commands.private
+        escapes = pkgutil.resolve_name(self.commands.escapes)
+        return not any(escapes(line.text) for lines in self.typeable(intent) for line in lines)
 
     def _enter(self) -> bool:
         """Open the candidate. False if the device has none, and takes lines all the same."""

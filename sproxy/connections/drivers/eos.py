@@ -115,7 +115,7 @@ class _Eapi:
                 inside = False
             elif readonly.is_read_only(line, arista_eos.PLATFORM) or _PROBES.fullmatch(line):
                 continue
-            elif not inside or (line != "rollback clean-config" and _escapes(line)):
+            elif not inside or (line != "rollback clean-config" and escapes(line)):
                 raise readonly.refuse(repr(line))
 
     def _claim(self, name: str) -> None:
@@ -148,7 +148,8 @@ class _Eapi:
                 self._run(f"configure session {name} abort")
 
 
-def _escapes(line: str) -> bool:
+def escapes(line: str) -> bool:
+    """Whether a line in a config session may be a command, which EOS would run at once."""
     bare = re.sub(r"^(?:(?:no|default) )+", "", " ".join(line.lower().split()))
     if readonly.starts_as(bare, _ESCAPES) or _ACTIONS.search(line):
         return True
