@@ -41,7 +41,14 @@ def load(
     return change_envelope(ctx, result, text if debug else "")
 
 
-def load_snippet(ctx: DeviceContext, kind: str, test: bool, commit: bool, **asked: Any) -> Envelope:
+def load_snippet(
+    ctx: DeviceContext,
+    kind: str,
+    test: bool,
+    commit: bool,
+    answers: dict[str, Any] | None,
+    **asked: Any,
+) -> Envelope:
     from sproxy.platforms import snippets
 
     def source() -> str:
@@ -49,7 +56,7 @@ def load_snippet(ctx: DeviceContext, kind: str, test: bool, commit: bool, **aske
             raise UsageError("nothing was given to set or remove")
         return str(getattr(snippets, kind)(ctx, **asked))
 
-    return load(ctx, source, ChangeOptions(test=test, commit=commit))
+    return load(ctx, source, ChangeOptions(test=test, commit=commit, answers=answers))
 
 
 @trait("notes_effects")

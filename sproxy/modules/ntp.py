@@ -27,30 +27,48 @@ def stats(ctx: DeviceContext, peer: str | None = None) -> Any:
     return [entry for entry in ctx.napalm.get_ntp_stats() if not peer or entry["remote"] == peer]
 
 
-def set_peers(ctx: DeviceContext, *peers: str, test: bool = False, commit: bool = True) -> Envelope:
+def set_peers(
+    ctx: DeviceContext,
+    *peers: str,
+    test: bool = False,
+    commit: bool = True,
+    answers: dict[str, Any] | None = None,
+) -> Envelope:
     """Add NTP peers."""
-    return load_snippet(ctx, "ntp", test, commit, peers=peers)
+    return load_snippet(ctx, "ntp", test, commit, answers, peers=peers)
 
 
 def set_servers(
-    ctx: DeviceContext, *servers: str, test: bool = False, commit: bool = True
+    ctx: DeviceContext,
+    *servers: str,
+    test: bool = False,
+    commit: bool = True,
+    answers: dict[str, Any] | None = None,
 ) -> Envelope:
     """Add NTP servers.
 
     sproxy router1 ntp.set_servers 192.0.2.1 192.0.2.2
     """
-    return load_snippet(ctx, "ntp", test, commit, servers=servers)
+    return load_snippet(ctx, "ntp", test, commit, answers, servers=servers)
 
 
 def delete_peers(
-    ctx: DeviceContext, *peers: str, test: bool = False, commit: bool = True
+    ctx: DeviceContext,
+    *peers: str,
+    test: bool = False,
+    commit: bool = True,
+    answers: dict[str, Any] | None = None,
 ) -> Envelope:
     """Remove NTP peers."""
-    return load_snippet(ctx, "ntp", test, commit, remove_peers=peers)
+    return load_snippet(ctx, "ntp", test, commit, answers, remove_peers=peers)
 
 
 def delete_servers(
-    ctx: DeviceContext, *servers: str, test: bool = False, commit: bool = True
+    ctx: DeviceContext,
+    *servers: str,
+    test: bool = False,
+    commit: bool = True,
+    answers: dict[str, Any] | None = None,
 ) -> Envelope:
     """Remove NTP servers."""
-    return load_snippet(ctx, "ntp", test, commit, remove_servers=servers)
+    return load_snippet(ctx, "ntp", test, commit, answers, remove_servers=servers)

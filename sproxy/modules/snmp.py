@@ -23,6 +23,8 @@ def update_config(
     location: str | None = None,
     test: bool = False,
     commit: bool = True,
+    *,
+    answers: dict[str, Any] | None = None,
 ) -> Envelope:
     """Set the chassis id, contact or location, or add communities.
 
@@ -30,7 +32,7 @@ def update_config(
     """
     texts = {"chassis_id": chassis_id, "contact": contact, "location": location}
     wanted = given(community=community) | {k: v for k, v in texts.items() if v is not None}
-    return load_snippet(ctx, "snmp", test, commit, wanted=wanted)
+    return load_snippet(ctx, "snmp", test, commit, answers, wanted=wanted)
 
 
 def remove_config(
@@ -41,7 +43,9 @@ def remove_config(
     location: str | None = None,
     test: bool = False,
     commit: bool = True,
+    *,
+    answers: dict[str, Any] | None = None,
 ) -> Envelope:
     """Remove communities, and each other setting that is given any value."""
     unwanted = given(chassis_id=chassis_id, community=community, contact=contact, location=location)
-    return load_snippet(ctx, "snmp", test, commit, unwanted=unwanted)
+    return load_snippet(ctx, "snmp", test, commit, answers, unwanted=unwanted)

@@ -16,13 +16,18 @@ def config(ctx: DeviceContext) -> Any:
 
 
 def set_users(
-    ctx: DeviceContext, users: dict[str, Any], test: bool = False, commit: bool = True
+    ctx: DeviceContext,
+    users: dict[str, Any],
+    test: bool = False,
+    commit: bool = True,
+    *,
+    answers: dict[str, Any] | None = None,
 ) -> Envelope:
     """Add or update users, each with a level, a password hash, sshkeys or a role.
 
     sproxy router1 users.set_users '{ops: {level: 15, password: $1$salt$hash}}'
     """
-    return load_snippet(ctx, "users", test, commit, wanted=users)
+    return load_snippet(ctx, "users", test, commit, answers, wanted=users)
 
 
 def delete_users(
@@ -30,6 +35,8 @@ def delete_users(
     users: str | list[str] | dict[str, Any],
     test: bool = False,
     commit: bool = True,
+    *,
+    answers: dict[str, Any] | None = None,
 ) -> Envelope:
     """Remove users, or only the sshkeys that are given for them."""
-    return load_snippet(ctx, "users", test, commit, unwanted=users)
+    return load_snippet(ctx, "users", test, commit, answers, unwanted=users)

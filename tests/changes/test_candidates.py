@@ -96,7 +96,7 @@ def test_an_eos_banner(router, over):
         entry |= {"proxytype": "netmiko", "device_type": "arista_eos", "optional_args": {}}
         r.client = type(r.client)(devices={r.name: entry})
     first, text = r.config, "banner motd\nKeep out\n\nend\nEOF\nntp server 192.0.2.1"
-    assert r.done(text)["diff_kind"] == ("device" if over == "eapi" else "observed")
+    assert r.done(text)["diff_kind"] == "device"
     assert "Keep out\n\nend\nEOF" in r.config and r.done(text)["already_configured"]
     assert r.run("net.rollback").ok and r.config == first
 

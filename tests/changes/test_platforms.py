@@ -115,6 +115,21 @@ def test_a_new_order_is_sent_undone_and_rolled_back(device, platform, lines):
     assert not any(line.startswith("no ") and "deny" in line for line in box.typed)
 
 
+def test_an_asas_list_is_never_empty_during_an_undo(device):
+    r, box = device("cisco_asa", ["hostname x", *ENTRIES[:1]])
+    counts = []
+
+    class Counting(Asa):
+        def edit(self, config, line):
+            said = super().edit(config, line)
+            counts.append(len(box.lines) - 1)
+            return said
+
+    box.shell = Counting
+    assert r.load(f"{ENTRIES[1]}\nno {ENTRIES[0]}\nbogus").value["outcome"] == "undone"
+    assert box.lines[1:] == ENTRIES[:1] and min(counts) == 1
+
+
 @pytest.mark.parametrize("platform", ["iosxr", "cisco_xr"])
 def test_a_policy_is_replaced_whole(device, platform):
     def module(ctx):

@@ -80,6 +80,26 @@ def test_more_vty_lines_are_undone_without_touching_the_others(scripted):
     assert " transport input ssh" in box.lines
 
 
+ACL = "ip access-list extended A\n 10 permit tcp any any\n 20 deny ip any any"
+
+
+def test_the_undo_of_a_remark_spares_the_rule_with_its_number(scripted):
+    r, box = scripted(IOS, HEAD + ACL)
+    gaps = never_without(box, "10 permit tcp")
+    assert not r.load("ip access-list extended A\n 10 remark web\nbogus").ok
+    assert "no 10" not in box.typed and not gaps
+
+
+def test_previews_go_by_sequence_numbers_and_empty_sections(scripted):
+    own = "router eigrp E\n address-family ipv4 unicast autonomous-system 1\n  topology base\n"
+    own += "  exit-af-topology\n  network 192.0.2.0\n exit-address-family\n"
+    own += "vrf definition V\n address-family ipv4\n exit-address-family\n rd 1:1\n"
+    r, _ = scripted(IOS, HEAD + own + ACL)
+    assert r.done(own + ACL, test=True)["diff"] == ""
+    diff = r.done("ip access-list extended A\n no 10", test=True)["diff"]
+    assert "permit tcp any any" in diff and "no 10" not in diff
+
+
 def test_a_macro_and_a_question_mark_land(scripted):
     pattern = "ip as-path access-list 7 permit ^64500(_64501)?$"
     macro = "macro name DESK\n description who?\n exit\n@"
