@@ -142,7 +142,8 @@ def make_plan(backend: Backend, intent: Intent, commits: bool = True) -> ChangeP
     if intent.timer and (why := backend.no_timer()):
         raise Refused(f"revert_in is refused, as {why}")
     if intent.verify and not intent.timer and not backend.no_timer():
-        intent = replace(intent, timer=default_timer(backend.ctx))
+        typed = 0 if backend.has_candidate else sum(text.count("\n") for text in intent.texts)
+        intent = replace(intent, timer=default_timer(backend.ctx, typed))
     if intent.held and not backend.no_timer():
         intent = replace(intent, timer=backend.ctx.terms.timer, provisional=True)
     if any(intent.owned):

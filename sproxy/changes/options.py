@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 MAX_PATTERNS = 1000
 
+#: What a timer allows for typing one line, on a slow link.
+_SECONDS_FOR_A_LINE = 0.25
 _DURATION = re.compile(r"(?:(\d{1,6})h)?(?:(\d{1,6})m)?(?:(\d{1,6})s)?")
 
 
@@ -154,6 +156,7 @@ def check_minutes(total: int, most: int) -> None:
         )
 
 
-def default_timer(ctx: DeviceContext) -> int:
-    """The timer of a verified change: the first whole minute that outlasts the job."""
-    return min(math.ceil(ctx.link.timeout / 60), 120) * 60
+def default_timer(ctx: DeviceContext, typed_lines: int) -> int:
+    """The timer of a verified change: whole minutes that outlast its typing and the timeout."""
+    typing = 0 if ctx.link.has_time_limit else typed_lines * _SECONDS_FOR_A_LINE
+    return min(math.ceil((ctx.link.timeout + int(typing)) / 60), 120) * 60

@@ -318,3 +318,11 @@ def test_a_change_may_reverse_unsaved_work(site, driver):
     r1.configure("vlan 77")
     assert "refused" not in here.load("r1", "no vlan 77", test=True)["r1"].value["comment"]
     assert here.done("r1", "no vlan 77") and r1.running_config == r1.startup_config == first
+
+
+def test_the_timer_of_a_verified_push_outlasts_its_typing(router):
+    r = router()
+    text = "\n".join(f"ip prefix-list P seq {n} permit 192.0.2.0/24 le 32" for n in range(1, 501))
+    r.device.inject(reject_config="seq 1 ")
+    r.load(text, verify="test.ping")
+    assert "configure terminal revert timer 4" in r.record.commands

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 #: Seconds for which the states of one run share a config that has been read.
 _FRESH = 30.0
+#: A timer that fires this many seconds late was held up by our own process.
+_LATE = 1.0
 
 
 class Config:
@@ -214,13 +216,24 @@ def silence_limit(link: Link, wanted: bool = True) -> Iterator[None]:
     """Give up on a silent device after a third of the timeout, to keep time for what follows."""
     limit, waiting = link.timeout / 3, [wanted]
 
-    def give_up() -> None:
-        if waiting[0]:
+    def look_after(seconds: float) -> None:
+        due = time.monotonic() + seconds
+        link.loop.soon(link.loop.event_loop.call_later, seconds, look, due)
+
+    def look(due: float) -> None:
+        if not waiting[0]:
+            return
+        now = time.monotonic()
+        if now - due > _LATE:  # this process was suspended, which is not the device's silence
+            look_after(limit)
+        elif now < link.progressed + limit:
+            look_after(link.progressed + limit - now)
+        else:
             error = DeviceError(f"the device was silent for {limit:.3g} s while {link.phase}")
             link.interrupt(error, final=False)
 
     if wanted:
-        link.loop.soon(link.loop.event_loop.call_later, limit, give_up)
+        look_after(limit)
     try:
         yield
     finally:
