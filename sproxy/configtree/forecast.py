@@ -40,11 +40,21 @@ def forecast(before: Tree, pieces: Sequence[Sequence[Line]], platform: Platform)
             if edited is not None:
                 prediction = Prediction(earlier, platform)
                 typed = prediction.type(edited)
-            lines = _in_safe_order(_needed(typed, doubts, platform), earlier, platform)
+            needed = _needed(typed, doubts, platform)
+            lines, as_written = _in_safe_order(needed, earlier, platform), [t.line for t in needed]
+            if lines != as_written and not _leads_to(prediction.tree, earlier, lines, platform):
+                lines = as_written
         shares.append(between(earlier, prediction.tree, platform))
         commands.append(tuple(lines))
     diff = shares[0] if len(shares) == 1 else between(before, prediction.tree, platform)
     return Forecast(prediction.tree, diff, tuple(shares), tuple(commands))
+
+
+def _leads_to(after: Tree, before: Tree, lines: Sequence[Line], platform: Platform) -> bool:
+    """Another order must mean the same. It may not, where a line names a list of things."""
+    played = Prediction(before, platform)
+    played.type(lines)
+    return not between(after, played.tree, platform)
 
 
 class _Doubts:

@@ -181,3 +181,11 @@ def test_with_no_definition_every_line_is_typed():
 def test_previews(name, config, text, diff):
     result = planned(config, text, name)
     assert str(result.diff) == diff and bool(result.commands[0]) == bool(diff)
+
+
+def test_lines_are_not_put_in_an_order_that_means_something_else():
+    text = (
+        "vlan 34\n name v1\nvlan 32,34\n state suspend\nno vlan 32-33\nvlan 33,34\n state suspend"
+    )
+    typed = [line.text for line in planned("vlan 33\n name v3", text).commands[0]]
+    assert typed.index("no vlan 32-33") < typed.index("vlan 33,34")
