@@ -26,7 +26,7 @@ ntp server 192.0.2.7 key 1 prefer
 snmp-server group OPS v3 priv
 snmp-server host 192.0.2.8 version 2c traps
 snmp-server source-interface informs Loopback0
-snmp ifmib ifindex persist"""
+snmp-server ifindex persist"""
 EOS = """\
 tacacs-server key 7 0822455D0A16
 tacacs-server host 192.0.2.5 vrf MGMT

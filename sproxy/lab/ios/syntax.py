@@ -87,7 +87,6 @@ snmp-server community <word> / [view <word>] [RO|RW] [<word>]
 snmp-server trap-source / <if>
 snmp-server source-interface traps|informs / <if>
 snmp-server engineID local / <word>
-snmp ifmib ifindex persist
 snmp-server location|contact|chassis-id / <text>
 snmp-server enable traps [<text>]
 snmp-server host <word> / <text>
