@@ -196,6 +196,8 @@ class DeviceContext(Context):
         if self.settings.driver == AUTO:  # it is not cached, and no login is allowed
             self.inventory.profile(self).unknown("os")
         platform: Platform = self._cached("platform", lambda ctx: ctx.platforms.of(ctx.settings))
+        if platform.variants and self._link is not None:  # the login shows which one applies
+            platform = getattr(self._link, "platform", platform)
         return platform
 
     @property

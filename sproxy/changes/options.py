@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from sproxy.configtree.syntaxes import own_syntax
 from sproxy.core.errors import Refused
 from sproxy.jobs.checking import check_call
 
@@ -67,7 +68,7 @@ def owned_of(ctx: DeviceContext, owns: object, allow_empty: bool = False) -> Own
         raise Refused(
             f"owns must be a pattern, such as 'logging host', or a list of 1 to {MAX_PATTERNS}"
         )
-    if ctx.platform.meaning == Meaning():
+    if ctx.platform.meaning == Meaning() or own_syntax(ctx.platform):
         raise Refused(
             "owns is refused, as sproxy does not know how this platform's lines are removed; "
             "put the commands that remove them in the text"

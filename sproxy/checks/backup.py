@@ -30,6 +30,7 @@ def backup(
     """
     from sproxy.checks import configs, store  # every `net` job imports this file
     from sproxy.platforms import sanitize  # every `net` job imports this file
+    from sproxy.platforms.volatile import without_ciphers
 
     if source not in ("running", "startup"):
         raise DeviceError(f"source must be running or startup, not {source!r}")
@@ -45,6 +46,10 @@ def backup(
             configs.refuse_to_replace(ctx, config, kept, path, "pass force=true")
         data = config.encode(errors="replace")
         changed = data != old
+        if changed and old and not force and ctx.platform.config.reencrypted:
+            texts = (config, decode_file(old, errors="replace"))
+            if len({without_ciphers(text, ctx.platform) for text in texts}) == 1:
+                return {"result": True, "comment": _CIPHERS, "path": str(path), "changed": False}
         if changed and not ctx.test:
             write_atomic(path, data, mode=mode)
     except OSError as error:
@@ -53,6 +58,12 @@ def backup(
     if changed and ctx.test:
         comment = f"Would be {comment.lower()}, but this is a dry run"
     return {"result": True, "comment": f"{comment}.", "path": str(path), "changed": changed}
+
+
+_CIPHERS = (
+    "Unchanged, apart from encrypted values, which differ at every showing. After a change of "
+    "only a secret, pass force=true."
+)
 
 
 def _existing(path: Path) -> tuple[bytes | None, int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
-from sproxy.configtree import grouping, rules
+from sproxy.configtree import companions, grouping, rules
 from sproxy.configtree import tree as trees
 from sproxy.configtree.abbreviations import sections, spelt, with_vlans
 from sproxy.configtree.absence import surely_absent
@@ -58,6 +58,11 @@ class Editor:
         if not path and self._resequence(text):
             return Effect.SET, None
         key = self._stored(path, text)
+        if not path and (batch := self._batch_line(key)) and key not in section:
+            effect = self.apply((), batch)[0]
+            self.roots = [key]
+            self._draft.add((), key)
+            return effect, key
         if listed := grouping.values(key, platform):
             self._split(path, listed[0])
             effect = max([self._add(path, each) for each in listed[1]])
@@ -86,6 +91,11 @@ class Editor:
                 tree.update(trees.numbered_copies(self._line_lists[name].entries))
             draft.refill((), tree)
         self._edited = set()
+        companions.hide_emptied(draft, self._goal or self._before, self._platform)
+
+    def _batch_line(self, key: str) -> str | None:
+        """For a VLAN's section, the line that lists that VLAN."""
+        return companions.listing(key, self._platform) if key.count(" ") == 1 else None
 
     def _defaulted(self, path: Path, text: str) -> str | None:
         """The line that a command from the definition's `defaults` or `negations` takes back."""
@@ -114,6 +124,7 @@ class Editor:
             return text
         if found := compiled(self._meaning.sequenced_lines).fullmatch(text):
             return self._sequenced(path, found[1], found[2])
+        text = companions.with_number(text, section, self._platform)
         return text if negated else with_vlans(text, section, self._meaning.trunk_vlans)
 
     def _sequenced(self, path: Path, name: str, entry: str) -> str:
@@ -170,6 +181,8 @@ class Editor:
         for other in (old, *switched_off_by(key, platform)):
             if other is not None and other in draft.section(path):
                 draft.remove(path, other)
+        if path:
+            companions.displace(draft, path, key, platform)
         draft.add(path, key)
         self._added.add((*path, key))
         if key.startswith("default "):
@@ -189,6 +202,8 @@ class Editor:
     def _negate(self, path: Path, text: str, target: str) -> Effect:
         target = self._stored(path, target, negated=True)
         self._sequences.clear()
+        if not path:
+            target = self._batch_line(target) or target
         if listed := grouping.values(target, self._platform):
             self._split(path, listed[0])
             targets = listed[1]
@@ -208,6 +223,8 @@ class Editor:
         elif found := compiled(meaning.defining_lines).match(target):
             target = found[1]
         gone = self._named_by(path, target)
+        if not path and (section := companions.listing(target, platform)) in draft.tree:
+            gone.append(str(section))
         for key in gone:
             draft.remove(path, key)
             self._lists.pop((*path, key), None)

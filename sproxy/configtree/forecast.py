@@ -13,6 +13,7 @@ from sproxy.configtree.parser import Line
 from sproxy.configtree.predict import Prediction
 from sproxy.configtree.retyping import with_lists_in_place
 from sproxy.configtree.scope import topic
+from sproxy.configtree.syntaxes import own_syntax
 from sproxy.configtree.text import EXIT
 from sproxy.configtree.tree import Tree, shown
 from sproxy.platforms.definition import Meaning, Platform, compiled
@@ -35,7 +36,9 @@ def forecast(before: Tree, pieces: Sequence[Sequence[Line]], platform: Platform)
     for lines in pieces:
         earlier = prediction.tree
         typed = prediction.type(lines)
-        if platform.meaning != Meaning():
+        if syntax := own_syntax(platform):
+            lines = syntax.needed(typed)
+        elif platform.meaning != Meaning():
             edited = with_lists_in_place(typed, earlier, prediction.tree, platform)
             if edited is not None:
                 prediction = Prediction(earlier, platform)

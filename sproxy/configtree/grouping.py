@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from sproxy.configtree.tree import Tree
-from sproxy.platforms.definition import Platform, compiled
+from sproxy.platforms.definition import Additive, Platform, compiled
 
 
 def values(text: str, platform: Platform) -> tuple[str, list[str]] | None:
@@ -15,13 +15,24 @@ def values(text: str, platform: Platform) -> tuple[str, list[str]] | None:
     for kind in platform.meaning.additive_lines:
         if found := compiled(kind.pattern).fullmatch(text):
             start, listed = found[1], found[2]
+            if listed == "all" and kind.everything:
+                listed = kind.everything
             if kind.span:
-                span = rf"(?<!\d)(\d{{1,4}}){re.escape(kind.span)}(\d{{1,4}})(?!\d)"
-                for low, high in re.findall(span, listed):
-                    each = kind.separator.join(map(str, range(int(low), int(high) + 1)))
-                    listed = re.sub(span, each or low, listed, count=1)
+                listed = _without_spans(listed, kind)
             return start, [f"{start} {value}" for value in listed.split(kind.separator)]
     return None
+
+
+def _without_spans(listed: str, kind: Additive) -> str:
+    """Both ends of a range may have the same prefix, as in `A1-A4` or `1/1-1/24`."""
+    between = re.escape(kind.span)
+    span = rf"(?<![\w/])([A-Za-z]*|\d+/[A-Z]?)(\d{{1,4}}){between}\1(\d{{1,4}})(?![\w/])"
+
+    def members(found: re.Match[str]) -> str:
+        numbers = range(int(found[2]), max(int(found[2]), int(found[3])) + 1)
+        return kind.separator.join(f"{found[1]}{number}" for number in numbers)
+
+    return re.sub(span, members, listed)
 
 
 def singly(section: Tree, platform: Platform) -> Tree:

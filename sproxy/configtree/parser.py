@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import starmap
 from types import MappingProxyType
 
+from sproxy.configtree.layout import plain_rows
 from sproxy.core.errors import Refused
 from sproxy.platforms.definition import Platform, compiled
 from sproxy.platforms.volatile import volatile_lines
@@ -50,17 +51,21 @@ def split(text: str, platform: Platform) -> Iterator[Line]:
 def scan(text: str, platform: Platform) -> Iterator[tuple[int, int, str, str | None]]:
     """The fields of each line of `split`. A whole config has too many to make objects of."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    rows = enumerate(text.split("\n"), 1)
+    rows: Iterator[tuple[int, str]] = enumerate(text.split("\n"), 1)
     config, is_volatile = platform.config, volatile_lines(platform).fullmatch
-    outermost = len(text)
+    outermost, comments = len(text), config.comments
+    if config.separator or config.not_config:
+        rows = plain_rows(rows, config)
     for number, row in rows:
         bare = row.strip()
-        if not bare or bare[0] in "!#" or is_volatile(bare):
+        if not bare or bare[0] in comments or is_volatile(bare):
             continue
         spaced = row.expandtabs(4) if "\t" in row else row
         indent, line = spaced.find(bare[0]), None
         if config.banners and bare.startswith("banner") and (banner := _BANNER.match(bare)):
             line = _banner(Line(number, indent, bare), banner, row.lstrip(), rows, platform)
+        elif "\n" in bare:  # a delimited text
+            line = Line(number, indent, *bare.split("\n", 1))
         elif config.blocks and indent <= outermost:
             outermost = indent
             for opening, closing in config.blocks.items():

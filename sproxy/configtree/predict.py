@@ -16,6 +16,7 @@ from sproxy.configtree.editor import Editor, is_outermost
 from sproxy.configtree.effects import Effect, Typed
 from sproxy.configtree.parser import MAX_DEPTH, Line
 from sproxy.configtree.set_lines import SetEditor
+from sproxy.configtree.syntaxes import own_syntax
 from sproxy.configtree.text import EXIT
 from sproxy.configtree.tree import Tree
 from sproxy.platforms.definition import Platform, compiled
@@ -41,7 +42,7 @@ class Prediction:
 
     def __init__(self, config: Tree, platform: Platform, goal: Tree | None = None) -> None:
         self.tree, self._platform = config, platform
-        self._draft = Draft(config)
+        self._draft, self._goal = Draft(config), goal or {}
         self._editor = Editor(self._draft, platform, goal or {})
         self._set_editor = SetEditor(self._draft, platform, goal or {})
         #: Whether the last line opened a section.
@@ -56,6 +57,12 @@ class Prediction:
         draft, typed = self._draft, []
         stack: list[_Open] = []
         self.removed = {}
+        if syntax := own_syntax(self._platform):
+            for at, each in enumerate(syntax.play(draft, lines, self._platform, self._goal)):
+                typed.append(each)
+                self.removed[at], draft.removed = draft.removed, []
+            self.tree = draft.release()
+            return typed
         has_indentation = any(line.indent > lines[0].indent for line in lines)
         for at, line in enumerate(lines):
             if self._platform.is_flat:
@@ -63,6 +70,10 @@ class Prediction:
                 typed.append(Typed(line, self._set_editor.apply(text), (), (), key=text))
             else:
                 indented = at + 1 < len(lines) and lines[at + 1].indent > line.indent
+                if self._platform.config.root and has_indentation and at + 1 < len(lines):
+                    # There, an `exit` under a line closes that line's empty section.
+                    following = lines[at + 1]
+                    indented |= following.text == "exit" and following.indent == line.indent
                 typed.append(self._type(stack, line, at, indented, has_indentation))
             if draft.removed:
                 self.removed[at], draft.removed = draft.removed, []

@@ -14,6 +14,7 @@ from sproxy.configtree.editor import switched_off_by
 from sproxy.configtree.list_edits import Commands, by_line, in_place
 from sproxy.configtree.parser import Line
 from sproxy.configtree.set_lines import statements
+from sproxy.configtree.syntaxes import own_syntax
 from sproxy.configtree.tree import GROUP, Tree, is_access_list, keeps_order, lists, shown
 from sproxy.platforms.definition import Platform, compiled
 
@@ -38,6 +39,8 @@ def commands(now: Tree, wanted: Tree, platform: Platform, *, again: bool = False
 
 
 def steps(now: Tree, wanted: Tree, platform: Platform, *, again: bool = False) -> list[Step]:
+    if syntax := own_syntax(platform):
+        return syntax.steps(now, wanted, platform)
     if platform.is_flat:
         found = statements(now, wanted, platform)
         return [Step((), tuple(keys), [(0, text)]) for text, keys in found]
@@ -47,6 +50,9 @@ def steps(now: Tree, wanted: Tree, platform: Platform, *, again: bool = False) -
 def typed(plan: Iterable[Step], platform: Platform) -> list[tuple[Line, int]]:
     """The lines to type, each under its sections, and with the position of its step."""
     rows: list[tuple[int, str, int]] = []
+    if own_syntax(platform):
+        rows = [(*row, at) for at, step in enumerate(plan) for row in step.commands]
+        return [(Line(n, depth, text), at) for n, (depth, text, at) in enumerate(rows, 1)]
     entered: Path = ()
     for at, step in enumerate(plan):
         for depth, key in enumerate(step.path):
@@ -143,6 +149,9 @@ class _Section:
     def _remove(self, key: str, missing: Index) -> None:
         path, platform, below = self._path, self._platform, self._now[key]
         if not (self._again or below) and rules.replaced(path, key, missing, platform):
+            return
+        if not path and compiled(self._meaning.emptied_sections).match(key):
+            self._plan(_REMOVE, key, _Section(below, {}, (key,), platform, self._again).steps())
             return
         command, phase = self._negated(key), _REMOVE
         if command in missing.keys:

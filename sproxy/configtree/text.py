@@ -12,6 +12,7 @@ from sproxy.configtree.parser import (
     split,
     without_block_comments,
 )
+from sproxy.configtree.syntaxes import own_syntax
 from sproxy.core.errors import Refused
 from sproxy.platforms.definition import UNDEFINED, Platform, compiled
 
@@ -59,6 +60,8 @@ def check_replacement(text: str) -> None:
 def checked(text: str, platform: Platform) -> list[Line]:
     """A user's lines, without the `configure terminal` and `end` that may stand around them."""
     check_size(text)
+    if syntax := own_syntax(platform):
+        return syntax.statements(text, platform)
     if platform.is_flat and platform.config.braces and in_braces(text):
         return _flattened(text, platform)
     lines = list(split(text, platform))

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from sproxy.configtree.parser import MAX_DEPTH, Line, in_braces, nested, scan, set_lines
+from sproxy.configtree.syntaxes import own_syntax
 from sproxy.configtree.text import EXIT
 from sproxy.platforms.definition import Platform, compiled
 
@@ -58,7 +59,7 @@ def vlan_set(text: str) -> set[int] | None:
 def vlan_sections(key: str, platform: Platform) -> list[str]:
     """`vlan 10,20` is two sections, so that undoing one VLAN never removes its neighbours."""
     is_list = platform.meaning.vlan_lists and key.startswith("vlan ") and key[5].isdigit()
-    members = vlan_set(key[5:]) if is_list else None
+    members = vlan_set(key[5:].replace(" to ", "-")) if is_list else None
     return [f"vlan {vlan}" for vlan in sorted(members)] if members else [key]
 
 
@@ -109,12 +110,14 @@ def append(section: Tree, key: str) -> Tree:
 
 def parse(text: str, platform: Platform) -> Tree:
     """Read a whole config, in which indentation is to be believed."""
+    if syntax := own_syntax(platform):
+        return syntax.parse(text, platform)
     if platform.config.braces and in_braces(text):
         lines = nested(text, platform)
         flat = set_lines(lines) if platform.is_flat else (" " * n + line.text for n, line in lines)
         text = "\n".join(flat)
     root: Tree = {}
-    meaning = platform.meaning
+    meaning, implied = platform.meaning, platform.config.implied
     more_vlans = f"{meaning.trunk_vlans} add "
     # The open section: its indentation, its lines, and whether a line may stand in it twice.
     above, section, repeats = -1, root, False
@@ -134,6 +137,8 @@ def parse(text: str, platform: Platform) -> Tree:
         last_indent, last_key = indent, key
         if (key[0] in "eEqQ" and EXIT.fullmatch(key)) or (not indent and NOISE.match(key)):
             below = section
+            continue
+        if implied and compiled(implied).match(key):
             continue
         if key.startswith(more_vlans):
             key = _joined_vlans(key, section, meaning.trunk_vlans)

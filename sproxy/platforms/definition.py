@@ -97,6 +97,12 @@ class Terminal:
     quotes_protect: bool = False
     #: A pattern for whole lines that stand above a prompt, such as `[edit]`, and say nothing.
     above_prompt: str = ""
+    #: Whether those lines name the mode, so that `config_prompt` is looked for in them too.
+    mode_above: bool = False
+    #: A pattern for the config lines that change the name in the prompt, where that is the mode's.
+    renames: str = ""
+    #: Patterns for what a device asks before its first prompt, each with the keys to press.
+    greetings: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -107,7 +113,26 @@ class ConfigText:
     #: "" where the platform has no startup config.
     startup: str = "show startup-config"
     #: "indented" has sections. "set" is one path on each line, and may be shown in braces.
-    syntax: Literal["indented", "set"] = "indented"
+    #: The others are described in `sproxy.configtree.syntaxes`.
+    syntax: Literal["indented", "set", "tables", "menus", "paths"] = "indented"
+    #: The characters that start a comment.
+    comments: str = "!#"
+    #: A line that ends any section. Indented lines that follow it are outermost ones.
+    separator: str = ""
+    #: The one section that holds the whole config.
+    root: str = ""
+    #: A pattern for what stands in a config and is none: lines, or in braces, outermost sections.
+    not_config: str = ""
+    #: A pattern for lines that only repeat what others say, and that no diff shows.
+    implied: str = ""
+    #: Patterns for a user's lines that are typed in another form, each with its replacement.
+    typed_forms: Mapping[str, str] = field(default_factory=dict)
+    #: A pattern for a line that opens a text. Its group is the character that also closes it.
+    delimited: str = ""
+    #: A pattern that is found at each value which is encrypted anew whenever it is shown.
+    reencrypted: str = ""
+    #: A pattern for the first line of a whole config.
+    first_line: str = ""
     #: "delimited" banners end at a chosen character, and "eof" ones at a line that says EOF.
     banners: Literal["delimited", "eof", ""] = ""
     #: Blocks that are taken whole: a pattern for the first line of each kind, and its last line.
@@ -157,6 +182,8 @@ class Additive:
     separator: str = " "
     #: What stands between the ends of a range of numbers, such as "-" or " to ".
     span: str = ""
+    #: The values that the word `all` stands for.
+    everything: str = ""
 
 
 @dataclass(frozen=True)
@@ -267,6 +294,23 @@ class Meaning:
     inserts: bool = False
     #: A pattern for the keywords that `insert` repeats before the other member's name.
     insert_keywords: str = ""
+    #: A pattern for outermost sections that show only while they have lines. None is removed.
+    emptied_sections: str = ""
+    #: The start of the line that lists every VLAN, beside the sections of some.
+    vlan_batch: str = ""
+    #: Patterns for whole lines, each with the line of the same section that it takes away.
+    opposites: Mapping[str, str] = field(default_factory=dict)
+    #: A pattern for lines that only one section can hold, and that leave it when typed in another.
+    moving_lines: str = ""
+    #: A pattern for an entry with no number, whose two groups stand around the one that it gets.
+    unnumbered_entries: str = ""
+    #: In "paths": what stands before a path to set it, and what follows an empty container's.
+    path_start: str = ""
+    empty_container: str = ""
+    #: In "menus": patterns for a menu and a property, each with the value that is not shown.
+    unset_values: Mapping[str, str] = field(default_factory=dict)
+    #: In "menus": a pattern for a menu and a property that the device fills in by itself.
+    derived: str = ""
     #: Accounts that the platform keeps apart from its other users.
     reserved_users: tuple[str, ...] = ()
     #: Patterns for each kind of line that an account needs to log in. The group is its name.
@@ -361,7 +405,7 @@ class Changes:
     #: The class that makes changes at the command line, as `module:name`. With "", it is `Cli`,
     #: or `CliCandidate` on a platform with a `candidate`.
     backend: str = ""
-    #: For the manual: on what terms that class offers a "replace" and a "timer".
+    #: For the manual: on what terms that class offers "preview", "undo", "replace" or "timer".
     offers: Mapping[str, str] = field(default_factory=dict, kw_only=True)
     #: Beside a `candidate`, these two are for releases that have none.
     enter: str = ""
@@ -418,11 +462,13 @@ class Platform:
     names: Names = Names()
     #: NAPALM's own drivers for it. A roster that names the platform gets the first.
     drivers: tuple[Driver, ...] = ()
-    terminal: Terminal = Terminal()
+    terminal: Terminal = field(default_factory=Terminal)
     config: ConfigText = field(default_factory=ConfigText)
     meaning: Meaning = field(default_factory=Meaning)
     changes: Changes = field(default_factory=Changes)
     getters: Getters = Getters()
+    #: Patterns for the prompts of its other command lines, each with the definition for that one.
+    variants: Mapping[str, Platform] = field(default_factory=dict)
     #: What its config and changes are tested on: the vendor's own software, the recorded output of
     #: real devices, or a device that is scripted from the vendor's and other tools' sources.
     evidence: tuple[Literal["real software", "recordings", "scripted"], ...] = ()

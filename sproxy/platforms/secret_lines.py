@@ -58,7 +58,7 @@ _HARMLESS = re.compile(
     r"(key) (?:chain|generate|zeroize|pubkey-chain|\d{1,3}(?= *[{;]?\s*$))"
     r"|(?:trusted|public|authorized|ssh|host)-(key) |(?:ssh|host|public) (key) "
     r"|ntp (?:server|peer) (?:\S+ ){1,6}?(key) \d+"
-    r"|(md5) key-?chain |export-(password): default|--ask-(pass) "
+    r"|(md5) key-?chain |export-(password): default|--ask-(pass) |allow-(pass) vlan "
     r"|(passwords?) (?:encryption aes|strength-check|(?:minimum|min)[ -]length|secure-mode|policy )"
     r"|(?:match|set|from|then|if|policy-options|bgp) (community) "
     r"|(community) (?:\S+ members|(?:add|set|delete) \S+;)|(community):? \(?\d+:\d+"

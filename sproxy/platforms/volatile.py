@@ -18,6 +18,7 @@ _VOLATILE = r"""
     | !\ *Startup\ config\ saved\ at.* | :\ (?:Saved|Written\ by\ .*) | Cryptochecksum:.*
     | \#conf_file_ver=\d+ | \#\ \S+\ \d\d:\d\d:\d\d\ by\ RouterOS.*
 """
+ENCRYPTED = "<encrypted>"
 #: The mark that ends a banner, which is EOF where there is none; and the text after it.
 _BANNER = re.compile(r"banner [\w-]+(?: (\^C|[^\w\s])(.*))?")
 
@@ -26,6 +27,12 @@ def volatile_lines(platform: Platform) -> re.Pattern[str]:
     """A pattern that matches the whole of each such line."""
     own = platform.config.volatile
     return compiled(f"(?x:{_VOLATILE})|{own}" if own else f"(?x:{_VOLATILE})")
+
+
+def without_ciphers(config: str, platform: Platform) -> str:
+    """Mask the values that differ at every showing. The result is only good for comparing."""
+    pattern = platform.config.reencrypted
+    return compiled(pattern).sub(ENCRYPTED, config) if pattern else config
 
 
 def steady(config: str, platform: Platform = UNDEFINED) -> str:

@@ -182,8 +182,9 @@ def test_arguments_that_cannot_work(router, arguments, why):
     assert why in router().load("ntp server 192.0.2.1", **arguments).error
 
 
-def test_a_platform_whose_lines_are_unknown_is_refused(router):
-    device = router(proxy={"proxytype": "netmiko", "device_type": "mikrotik_routeros"})
+@pytest.mark.parametrize("name", ["dell_os10", "fortinet"])
+def test_a_platform_whose_lines_are_unknown_is_refused(router, name):
+    device = router(proxy={"proxytype": "netmiko", "device_type": name})
     assert "owns is refused" in device.load("ntp server 192.0.2.1", owns="ntp").error
 
 

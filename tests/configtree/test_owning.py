@@ -13,6 +13,7 @@ from sproxy.configtree.forecast import forecast
 from sproxy.configtree.owning.patterns import read
 from sproxy.configtree.owning.remedy import remedy
 from sproxy.configtree.owning.texts import lines_of, written
+from sproxy.configtree.syntaxes import own_syntax
 from sproxy.core.errors import Refused
 from tests.configtree.test_real_configs import SOURCES, configs, edited
 from tests.conftest import platform
@@ -261,7 +262,7 @@ def divided(config, scope):
     return within, beyond
 
 
-@pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.parametrize("name", [name for name in SOURCES if not own_syntax(platform(name))])
 def test_a_random_scope_of_a_real_config_ends_as_its_text_and_the_rest_is_untouched(name):
     dialect, rng = platform(name), random.Random(name)
     changed = refused = 0
@@ -308,7 +309,8 @@ def differences(first, wanted, reached, dialect):
         restores_default = f"no {line}" in section_at(first, path) or (
             line in dialect.meaning.defaults.values()
         )
-        is_port = not path and re.match(dialect.meaning.fixed_sections or "$^", line)
+        ports = (dialect.meaning.fixed_sections, dialect.meaning.emptied_sections)
+        is_port = not path and any(re.match(each or "$^", line) for each in ports)
         if not (line.startswith("no ") or (added and (restores_default or is_port))):
             found.append((added, path, line))
     return found

@@ -13,6 +13,8 @@ from sproxy.configtree.inverse import inverse
 from sproxy.configtree.merge import excerpts, without_change
 from sproxy.configtree.parser import split
 from sproxy.configtree.predict import Prediction
+from sproxy.configtree.syntaxes import own_syntax
+from sproxy.configtree.text import checked
 from tests.conftest import SHARED, platform
 
 #: Each platform's folder of configs, and the start of its transcripts' names.
@@ -24,7 +26,14 @@ SOURCES = {
     "cisco_asa": "asa_",
     "juniper_junos": "junos_",
     "vyos": "vyos_",
+    "aruba_aoscx": "aoscx_",
+    "hp_comware": "h3c_",
+    "fortinet": "fortigate_",
+    "mikrotik_routeros": "routeros_",
 }
+#: The lines that a device drops when a port changes its VRF or its layer.
+_RESET = re.compile(r" address |switchport|^vlan (?:access|trunk) |^vrf attach ")
+_READS = r"(show|more|display) \S*(running-config|configuration)|show \| grep|/export"
 
 
 def configs(name):
@@ -36,9 +45,10 @@ def configs(name):
         replies = yaml.safe_load(path.read_text())["commands"]
         for each in replies if isinstance(replies, list) else [replies]:
             for command, reply in each.items():
-                if re.match(r"(show|more) \S*(running-config|configuration)", command):
+                if re.match(_READS, command) and "output stripped" not in reply:
                     text = reply.encode().decode("unicode_escape").replace("\r", "")
-                    found.append("\n".join(text.split("\n")[1:-1]))
+                    is_bare = command.startswith("/")  # recorded with no echo and no prompt
+                    found.append(text if is_bare else "\n".join(text.split("\n")[1:-1]))
     assert found
     return [text.replace("{master:0}", "") for text in found]  # a prompt that was saved too
 
@@ -71,7 +81,8 @@ def test_a_config_is_no_change_to_itself(name):
     for text in configs(name):
         config = tree.parse(text, dialect)
         own = "\n".join(config) if dialect.is_flat else text
-        result = forecast(config, [list(split(own, dialect))], dialect)
+        lines = checked(own, dialect) if own_syntax(dialect) else list(split(own, dialect))
+        result = forecast(config, [lines], dialect)
         assert (str(result.diff), result.commands) == ("", ((),))
 
 
@@ -94,7 +105,7 @@ def test_random_edits_are_reached_and_taken_back(name):
                     played.type(back.commands[:length])
                     lost = between(start, played.tree, dialect).operations
                     lost = {op.line for op in lost if not op.added} - touched
-                    assert all(" address " in line or "switchport" in line for line in lost), change
+                    assert all(map(_RESET.search, lost)), change
                 played = Prediction(start, dialect, goal)
                 played.type(back.commands)
                 assert between(goal, played.tree, dialect) == back.unproven
@@ -103,4 +114,5 @@ def test_random_edits_are_reached_and_taken_back(name):
             merged = without_change(second, *excerpts(first, second, dialect), dialect)
             assert not merged.overlaps and not between(first, merged.tree, dialect), change
         assert first == tree.parse(text, dialect)
-    assert proven > 0.9 * tried
+    # An export leaves defaults out, so most properties have no known way back to theirs.
+    assert proven > (0.7 if name == "mikrotik_routeros" else 0.9) * tried

@@ -48,6 +48,9 @@ class Box:
 
     def serve(self, device):
         device.system.ssh_session = lambda: Terminal(device, self.script(self))
+        # RouterOS takes terminal options after a plus sign in the user's name.
+        admits = device.admits
+        device.admits = lambda name, password: admits(name.partition("+")[0], password)
 
     @property
     def lines(self):
@@ -165,6 +168,8 @@ class Case:
     #: The lines that the change adds and removes, as `Box.lines` has them.
     adds: tuple
     removes: tuple
+    #: Parts of the preview, where that does not show the lines as the device does.
+    previewed: tuple = ()
     #: A line that the device rejects.
     rejected: str = "bogus"
     #: The command that saves or commits, each with the device's reply when it fails.
@@ -172,6 +177,8 @@ class Case:
     failed_commit: tuple = ()
     #: Whether `revert_in` works, or else some words of the reason why it is refused.
     timer: bool | str = "no timer"
+    #: Whether the device saves each line as it takes it.
+    saves_itself: bool = False
     #: Roster settings beyond the name, such as the enable secret.
     settings: dict = field(default_factory=dict)
 

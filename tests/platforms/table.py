@@ -32,8 +32,8 @@ def _row(platform):
     has_tables = platform.getters.tables is not None
     return (
         f"`{platform.name}`",
-        "device" if by_device else "computed",
-        _undo(platform),
+        changes.offers.get("preview", "device" if by_device else "computed"),
+        changes.offers.get("undo", _undo(platform)),
         changes.offers.get("replace", "yes" if replaces else "no"),
         changes.offers.get("timer", "yes" if changes.timer else "no"),
         "NAPALM" if platform.drivers else "tables" if has_tables else "no",

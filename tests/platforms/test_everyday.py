@@ -45,7 +45,8 @@ def test_a_dry_run_shows_the_change_and_makes_none(scripted, case):
     r, box = scripted(case)
     first = box.lines
     diff = r.done(case.change, job={"test": True})["diff"]
-    for line in (*case.adds, *case.removes):
+    assert all(part in diff for part in case.previewed), diff
+    for line in () if case.previewed else (*case.adds, *case.removes):
         assert line.split()[-1].strip("'\"") in diff
     assert box.lines == first and not box.earlier
 
@@ -70,7 +71,8 @@ def test_a_rejected_change_leaves_nothing(scripted, case):
     first, saved = box.lines, box.startup
     result = r.load(f"{case.change}\n{case.rejected}")
     assert "bogus" in result.error and result.value["outcome"] in ("undone", "unchanged")
-    assert sorted(box.lines) == sorted(first) and box.startup is saved
+    assert sorted(box.lines) == sorted(first)
+    assert box.startup == saved if case.saves_itself else box.startup is saved
 
 
 @each(lambda case: case.failed_save)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import pkgutil
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from sproxy.connections.getters import lacks_driver
@@ -27,10 +29,23 @@ def backend_for(ctx: DeviceContext) -> Backend:
 
 
 def cli_backend(ctx: DeviceContext) -> Cli:
+    if ctx.platform.variants:
+        _choose_variant(ctx)
     changes = ctx.platform.changes
     usual = "cli_candidate:CliCandidate" if changes.candidate else "cli:Cli"
     backend: Cli = pkgutil.resolve_name(changes.backend or f"{__name__}.{usual}")(ctx)
     return backend
+
+
+def _choose_variant(ctx: DeviceContext) -> None:
+    """Only the prompt tells which of a platform's command lines an account gets."""
+    platform, prompt = ctx.platform, ctx.netmiko.sproxy_target.find_prompt()
+    for pattern, variant in platform.variants.items():
+        if re.match(pattern, prompt):
+            if ctx.settings.extra.get("config_command"):
+                config = replace(variant.config, running=platform.config.running)
+                variant = replace(variant, config=config)
+            ctx.link.platform = variant
 
 
 def read_config(ctx: DeviceContext, source: str = "running") -> str:

@@ -14,6 +14,7 @@ from sproxy.configtree import tree as trees
 from sproxy.configtree.diff import NO_DIFF, Diff, between
 from sproxy.connections.whole_config import whole_config
 from sproxy.core.errors import DeviceError, Refused
+from sproxy.platforms.volatile import without_ciphers
 
 if TYPE_CHECKING:
     from sproxy.changes.journal.entry import Record
@@ -52,7 +53,8 @@ class Config:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.text.encode(errors="replace")).hexdigest() if self.text else ""
+        text = without_ciphers(self.text, self._platform) if self._platform else self.text
+        return hashlib.sha256(text.encode(errors="replace")).hexdigest() if text else ""
 
 
 #: Stands for a config that was not needed, or that the driver cannot read.

@@ -46,6 +46,7 @@ class Unreadable(Refused):
 
 class Cli(Backend):
     has_candidate = False
+    console_class: type[Console] = Console
     _console: Console | None = None
     _checkpoint = ""
 
@@ -59,7 +60,7 @@ class Cli(Backend):
     @property
     def console(self) -> Console:
         if self._console is None or self._console.session is not self.ctx.netmiko.sproxy_target:
-            self._console = Console(self.ctx, self.platform)
+            self._console = self.console_class(self.ctx, self.platform)
         return self._console
 
     @property

@@ -101,6 +101,8 @@ class Console:
                     reply = str(send(command))
             finally:
                 self._prompt = session.shell.prompt
+                if self._platform.terminal.mode_above:
+                    self._prompt = "\n".join([*session.shell.above, self._prompt])
             if is_config and session.shell.answered:  # what came before it was a warning
                 reply = reply.rpartition(session.shell.answered)[2]
         else:
@@ -187,7 +189,10 @@ class Console:
         if EXIT.fullmatch(line.text) and self._top is not None and self._mode == self._top:
             return ""  # it would leave config mode
         if not EXIT.fullmatch(line.text):
-            if any(indent > line.indent for indent in self._modes):
+            # Under a root, any line may have opened an empty section.
+            is_inner = line.indent > min(self._modes, default=line.indent)
+            is_sibling = bool(self._platform.config.root) and is_inner
+            if is_sibling or any(indent > line.indent for indent in self._modes):
                 self._climb(self._modes.get(line.indent))
             self._modes = {i: mode for i, mode in self._modes.items() if i < line.indent}
             self._modes[line.indent] = self._mode
@@ -208,6 +213,8 @@ class Console:
                 self._return(line)
                 raise
         self.transcript += reply.splitlines()
+        if compiled(self._platform.terminal.renames).match(text) and not reply.strip():
+            self._top, self._modes = self._mode, {}
         self._return(line)
         return self._judged(text, reply)
 
@@ -248,9 +255,9 @@ class Console:
         """The rest is typed only once the device asks for it: otherwise it would be commands."""
         self._link.phase = f"typing {command!r}"
         self.session.write_channel(first + self.session.RETURN)
-        asked = r"(?i:enter text|end with).*\n"
+        asked = r"(?i:enter text|end with|quit with).*\n"
         heard = self.session.read_until_pattern(
-            rf"(?:{asked}|\n(?:> ?|.*\) ?# ?)$)", read_timeout=self._link.timeout
+            rf"(?:{asked}|\n(?:> ?|.*\) ?# ?|\[.*\])$)", read_timeout=self._link.timeout
         )
         if not re.search(rf"{asked}|\n> ?$", heard):
             return "\n".join(heard.splitlines()[1:-1]) or "% it did not ask for the text"

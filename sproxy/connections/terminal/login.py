@@ -43,5 +43,5 @@ def begin_stream(link: Link, size: tuple[int, int] = SIZE) -> Callable[[], Strea
 def prepare(link: Link, stream: Stream, setup: tuple[str, ...]) -> Shell:
     link.phase = "waiting for the first prompt"
     shell = Shell(stream)
-    shell.login(setup)
+    shell.login(setup, link.platform.terminal.greetings)
     return shell

@@ -11,6 +11,8 @@ from sproxy.platforms.verdict import refusal
 MARK = " " * 5
 _PROMPT = re.compile(r"(?:^|[^\s#>])(?: ?[#>$]|[%\]])$")
 _NAME = re.compile(r"\W*(\w[\w.@/-]{0,15})")
+#: A prompt in brackets, where the mode follows the name after a hyphen, and the name may have one.
+_VIEW = re.compile(r"(?:[A-Z]{3}_\w)?[\[<][~*]?([\w.@]+)(?:-\S*)?[\]>]")
 QUESTION = re.compile(
     r"(?:\[confirm\]|[\[(]y(?:es)?[/,|]no?[\])][ ?:]*(?:[\[(]\w+[\])])?|\]\?|assword:)[ :]*$", re.I
 )
@@ -57,6 +59,8 @@ def last_text(screen: Screen) -> str:
 def familiar(text: str, prompt: str) -> bool:
     """Whether `text` is `prompt`, perhaps in another mode or folder."""
     name = _NAME.match(prompt)
+    if (view := _VIEW.fullmatch(prompt)) and (other := _VIEW.fullmatch(text)):
+        return view[1] == other[1]
     found = name and _NAME.match(text)
     return text == prompt or bool(name and found and found[1].startswith(name[1]))
 

@@ -24,6 +24,7 @@ _INVITES = re.compile(
 )
 _ENDS_OPEN = re.compile(r"[A-Za-z].*[:\])>] *$")
 _PROGRESS = re.compile(r"^\W*(?!warning)\w+ing\b|\bwait\b", re.IGNORECASE)
+_COMMITTED = re.compile(r"\[~\S+\]")
 _SENTENCE = re.compile(r"\?|[A-Za-z]+ [a-z]+ [a-z]+|^(?i:enter|select|choose|please) ")
 _LETTER_CHOICE = re.compile(r"[\[(]y(?:\(yes\))?[/,|\]]", re.IGNORECASE)
 _OFFERS_NO = re.compile(r"[\[(/,|]no?[\])/,|(]", re.IGNORECASE)
@@ -97,6 +98,8 @@ def may_be_prompt(text: str, prompt: str, command: str) -> bool:
         return False
     if not prompt or familiar(text, prompt):
         return text == prompt or "?" not in text
+    if _COMMITTED.fullmatch(text) and prompt.startswith(("[~", "[*")):
+        return True  # a commit or its rollback has changed the host name
     if text.endswith("]"):  # only a new host name, which the command gave, explains that
         names = re.findall(r"\w+", text)
         return bool(names) and names[0] in re.findall(r"\w+", command)[1:] and " " not in text

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import dropwhile
 
 from sproxy.connections.terminal.answering import Answerer
@@ -63,6 +63,11 @@ class Shell(Answerer):
         #: Whether the device shows its prompt and a command again before it runs the command.
         self._repaints = False
 
+    @property
+    def above(self) -> list[str]:
+        """The lines that the device prints above its prompt, with their numbers blanked."""
+        return [line for line in self._gap if line]
+
     def learn_newline(self, patience: float) -> None:
         """Behind a console server, a device may take CR LF for two lines. It then gets CR alone."""
         if self.newline != "\r\n":
@@ -77,13 +82,18 @@ class Shell(Answerer):
         if any(is_prompt(line, last_text(screen)) for line in screen.lines):
             self.newline = "\r"
 
-    def login(self, setup: Sequence[str]) -> None:
+    def login(self, setup: Sequence[str], greetings: Mapping[str, str] | None = None) -> None:
         """Wait out the banner, then send all of `setup` in one round trip."""
         screen = Screen()
         nudges = 2
         self.typed = setup
         self._knows_tables = True
-        while not promptlike(last_text(screen)):
+        unanswered = dict(greetings or {})
+        while not promptlike(last_text(screen)) or (unanswered and self._listen(screen, PAUSE)):
+            for pattern in [each for each in unanswered if re.search(each, screen.tail)]:
+                self._terminal.write(unanswered.pop(pattern))
+            if promptlike(last_text(screen)):
+                continue
             if self._listen(screen, PATIENCE) or not (screen.lines or screen.tail or nudges):
                 continue
             if PASSWORD.search(screen.tail):
