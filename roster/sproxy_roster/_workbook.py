@@ -24,7 +24,7 @@ _DIGITS = re.compile(r"(0+)(?:\.(0+))?(%?)")
 
 
 class Guessed(str):
-    """The text of a date or a formatted number, which may not be what was typed into the cell."""
+    """The text of a date, a formatted number or an error: maybe not what was typed there."""
 
 
 class Workbook:
@@ -129,7 +129,7 @@ def _text(cell: Any) -> str:
         return _number(value, cell.number_format or "General")
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
         return Guessed(str(value).removesuffix(" 00:00:00"))
-    return str(value)
+    return Guessed(value) if cell.data_type == "e" else str(value)
 
 
 def _number(value: float, layout: str) -> str:

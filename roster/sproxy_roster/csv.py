@@ -149,8 +149,8 @@ def _records(ctx: Context, file: Path) -> Iterator[tuple[str, dict[str, str], st
                 )
             if isinstance(cell, Guessed) and columns.get(index) in (*_EXACT, *addresses):
                 raise ConfigError(
-                    f"{place}: the {columns[index]} is stored as a date or a formatted number; "
-                    "format the cell as text, and type it again"
+                    f"{place}: the {columns[index]} is stored as a date, a formatted number or "
+                    "an error; format the cell as text, and type it again"
                 )
             if cell.strip() and index in columns:
                 exact = columns[index] in _CREDENTIALS and not padded

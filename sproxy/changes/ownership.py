@@ -49,6 +49,13 @@ def resolved(backend: Backend, intent: Intent, commits: bool) -> Intent:
         commands, config = remedy(config, lines, owned.patterns, platform, owned.allow_empty)
         texts[at] = written(commands, platform)
         sources[at] += "\n" + json.dumps([owned.patterns, owned.allow_empty])
+    # A timer shows only that the login in use still works, so it is no guard for the others.
+    for user in sorted(ctx.accounts - {ctx.settings.username}) if commits else ():
+        if _loses_account(ctx, first, config, user):
+            raise Refused(
+                f"this would remove the account {user!r}, which is among the device's logins; "
+                "add it to the text, or take it out of sproxy's settings first"
+            )
     has_timer = intent.timer or (ctx.terms.atomic and not backend.no_timer())
     if commits and not has_timer and (lost := _lost_way_in(ctx, first, config)):
         remedy_for = "add it to the text"
@@ -60,9 +67,8 @@ def resolved(backend: Backend, intent: Intent, commits: bool) -> Intent:
 
 def _lost_way_in(ctx: DeviceContext, before: Tree, after: Tree) -> str:
     user = ctx.settings.username or ""
-    for pattern in ctx.platform.meaning.accounts:
-        if _has_account(before, pattern, user) and not _has_account(after, pattern, user):
-            return f"the account {user!r}"
+    if _loses_account(ctx, before, after, user):
+        return f"the account {user!r}"
     had = set(_addresses(before, ctx.platform))
     gone = {address for _, address in had - set(_addresses(after, ctx.platform))}
     if not gone:
@@ -73,6 +79,13 @@ def _lost_way_in(ctx: DeviceContext, before: Tree, after: Tree) -> str:
     if "dhcp" in gone and ours.isdisjoint(address for _, address in had):
         return "what may be the address from DHCP"
     return ""
+
+
+def _loses_account(ctx: DeviceContext, before: Tree, after: Tree, user: str) -> bool:
+    return any(
+        _has_account(before, pattern, user) and not _has_account(after, pattern, user)
+        for pattern in ctx.platform.meaning.accounts
+    )
 
 
 def _has_account(tree: Tree, pattern: str, user: str) -> bool:

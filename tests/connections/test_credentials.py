@@ -93,6 +93,26 @@ def test_telnet():
     assert list(filter(None, typed)) == ["first-pw", "second-pw"]
 
 
+def test_a_change_and_its_check_go_through_a_fallback():
+    with Lab(1) as lab, Client(devices=listing(lab, WRONG, RIGHT, driver="auto")) as client:
+        change = {"text": "ntp server 192.0.2.77", "verify": "test.ping"}
+        result = client.run("*", "net.load_config", kwargs=change)["router1"]
+        assert (result.error, result.fallback) == (None, "login 2 (lab)")
+        assert change["text"] in lab["router1"].running_config
+        assert lab.record.passwords.count(WRONG["password"]) == 1
+
+
+@pytest.mark.parametrize("option", ["--processes=2", "--runner=nornir"])
+def test_other_processes_and_runners(option, tmp_path):
+    command = [sys.executable, "-m", "sproxy", "-c", tmp_path, "*", "net.arp", option]
+    with Lab(6) as lab:
+        lab.write_config(tmp_path)
+        (tmp_path / "roster").write_text(json.dumps(listing(lab, WRONG, RIGHT, driver="auto")))
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        assert "fell back to login 2 (lab) on 6 of 6" in done.stderr
+        assert lab.record.passwords.count(WRONG["password"]) == 3
+
+
 def test_a_key_and_an_enable_secret_belong_to_their_login(tmp_path):
     key = asyncssh.generate_private_key("ssh-ed25519")
     key.write_private_key(tmp_path / "key")
@@ -211,6 +231,10 @@ def test_every_listed_account_is_kept(settings):
             job = client.run("*", "state.single", ["netusers.managed", "users"], state)
             assert job["r1"].error is None
             assert "is kept" in client.run("*", "users.delete_users", [{"spare": {}}])["r1"].error
+            owning = {"text": "username lab secret 5 $1$a$e", "owns": "username"}
+            for guard in ({}, {"revert_in": "5m"}):
+                error = client.run("*", "net.load_config", kwargs=owning | guard)["r1"].error
+                assert "would remove the account 'spare'" in error
         assert "username spare" in lab["r1"].running_config
         assert "username old" not in lab["r1"].running_config
 

@@ -102,8 +102,9 @@ def test_what_would_be_misread_is_named(load):
     wide.active.cell(2, 600, "far")
     for made, message in [
         (merged, ":2: cells are merged down to row 3"),
-        (address, ":2: the host is stored as a date or a formatted number"),
+        (address, ":2: the host is stored as a date, a formatted number"),
         (book(HEADER, [datetime.date(2024, 3, 1)]), ":2: the name is stored as a date"),
+        (book(["Name", "Password"], ["r1", "#N/A"]), ":2: the password is stored as"),
         (wide, "500 columns"),
         (book(["Year", "Amount"]), "has no header row"),
         (b"\xd0\xcf\x11\xe0", r"old \.xls format"),

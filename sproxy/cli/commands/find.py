@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("target", metavar="TARGET", nargs="?", default="*", help="the devices to ask (all)")
     add("-C", "--compound", action="store_true", help="TARGET is an expression: 'G@site:par'")
     add("--lab", action="store_true", help="ask simulated devices")
+    add("--user", metavar="NAME", help="log in as this user")
     add("--ask-pass", action="store_true", help="ask for the devices' password")
     add("-t", "--timeout", metavar="SECONDS", help="the time allowed for each device")
     add("--out", "--output", metavar="NAME", help="json, yaml, ...")
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
         module_dirs=args.module_dirs,
         log_level=args.log_level,
         # Whole MAC tables are of no use in the job history.
-        settings={"timeout": args.timeout, "job_history": False},
+        settings={"timeout": args.timeout, "job_history": False, "login_user": args.user},
     )
     with (
         reserved_stdout() as stdout,

@@ -307,3 +307,13 @@ def test_a_worker_refuses_its_own_copy_of_a_file_whose_name_is_computed(cluster)
         assert "only it has the file configs/r2.cfg" in job["r2"].error
     assert "ntp server 192.0.2.9" in here.lab["r0"].running_config
     assert not any("192.0.2.66" in here.lab[name].running_config for name in ("r1", "r2"))
+
+
+def test_a_fallback_login_is_told_through_a_worker(cluster):
+    here = cluster(SITES)
+    logins = [{"password": "tacacs-is-down"}, {"password": here.lab.password}]
+    entry = here.lab.roster()["ams0"] | {"password": None, "credentials": logins}
+    (here.folder / "roster").write_text(json.dumps({"ams0": entry}))
+    here.workers("default")
+    result = here.client().run("ams0", "net.facts")["ams0"]
+    assert (result.error, result.fallback) == (None, "login 2 (lab)")
