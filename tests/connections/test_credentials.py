@@ -267,3 +267,15 @@ def test_the_terminal_and_the_history_tell_of_a_fallback(tmp_path):
     line = json.loads(fell_back.stdout)
     stored = History(Client(tmp_path).config).results(line["jid"])
     assert line["fallback"] == stored[0].fallback == "login 2 (lab)"
+
+
+def test_a_rollback_takes_user_too(tmp_path):
+    with Lab(1) as lab:
+        lab.write_config(tmp_path)
+        entry = lab.roster()["router1"] | {"username": "gone"}
+        (tmp_path / "roster").write_text(json.dumps({"router1": entry}))
+        change = {"text": "ntp server 192.0.2.77"}
+        assert Client(tmp_path, login_user="lab").run("*", "net.load_config", kwargs=change).ok
+        ctl = [sys.executable, "-c", "from sproxy.cli.ctl import main; main()", "-c", tmp_path]
+        subprocess.run([*ctl, "jobs", "rollback", "last", "--user", "lab"], check=True)
+        assert change["text"] not in lab["router1"].running_config

@@ -47,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     rollback.add_argument("--save", choices=("true", "false"), help="whether to save afterwards")
     rollback.add_argument("-t", "--timeout", metavar="SECONDS", help="for each device")
     rollback.add_argument("--runner", metavar="NAME", help="such as celery")
+    rollback.add_argument("--user", metavar="NAME", help="log in as this user")
     rollback.add_argument("--ask-pass", action="store_true", help="ask for the devices' password")
     accept = actions.add_parser("accept", help="keep what an unfinished job has left")
     for action in (rollback, accept):

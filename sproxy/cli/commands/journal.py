@@ -28,7 +28,7 @@ def rollback(args: argparse.Namespace, config: Config) -> int:
         words.append(f"save={args.save}")
     if folder := args.config_dir or entries[0].folder:
         words.append(f"--config-dir={folder}")
-    for option in ("out", "timeout", "runner"):
+    for option in ("out", "timeout", "runner", "user"):
         if (value := getattr(args, option)) is not None:
             words.append(f"--{option}={value}")
     words += [f"--{flag.replace('_', '-')}" for flag in _FLAGS if getattr(args, flag)]
