@@ -38,7 +38,10 @@ _NAME = re.compile(r"""(?<![\w-])(?:name=(?:\\\s+)?|set name )("(?:[^"\\\n]|\\.)
 _POLICY = re.compile(
     r"^policy-options \{.*?(?=^\S|\Z)|^\[edit policy-options\b.*?(?=^\[edit|\Z)", re.S | re.M
 )
-_FREE_TEXT = re.compile(LINE_START + r"(?:\d+ )?(?:description|remark|show|display) ")
+_FREE_TEXT = re.compile(
+    LINE_START + r"(?:(?:\d+ |access-list \S+ )?(?:description|remark|show|display)"
+    r"|snmp-server (?:location|contact)) "
+)
 #: In free text, a word is a secret if it follows one of these and is no ordinary word.
 _TOLD = re.compile(
     r"(?i:(?<!'s )\b(?:password|passphrase|secret|community)(?: is|:)? )(?:\d )?"

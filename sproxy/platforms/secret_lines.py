@@ -16,11 +16,13 @@ Span = tuple[int, int]
 HINTS = (
     "pass", "pwd", "secret", "key", "communit", "psk", "md5", "auth", "snmp", "trap", "token",
     "pmk", "pre-share", "phash", "ipsec", "mgmt-user", "pin verify", "pin=", "securityname",
+    "-pw", "_pw", ".pw", "cak",
 )  # fmt: skip
 
 _KEYWORD = (
-    r"[\w.-]{0,60}?(?:passwords?|passwd|passphrase|secret|pwd|psk)\d?"
-    r"|(?:[\w.-]{0,60}?[_.-])?(?:key\d?|key-?string|token)|[\w.-]{1,60}?[_.-]pass"
+    r"(?!nopassword)[\w.-]{0,60}?(?:passwords?|passwd|passphrase|secret|pwd|psk)\d?"
+    r"|(?:[\w.-]{0,60}?[_.-])?(?:key\d?|key-?string|(?:id)?token)|[\w.-]{1,60}?[_.-](?:pass|pw)"
+    r"|cak|ah-md5|simple-text-auth"
     r"|(?:auth|priv|api|preshared|private)key|key-octet-string|authstring|ingestauth|pre-share|phash|pmk|md5"
     r"|(?:(?:snmp|trap|read|write|r[ow])[_.-]?)?community(?:[_-]?(?:name|string|map))?"
     r"|trap-group|securityname"
@@ -30,6 +32,7 @@ _IS_KEYWORD = re.compile(rf"(?:{_KEYWORD}):?", re.I).fullmatch
 _ENDS = (
     "password", "passwords", "passwd", "passphrase", "secret", "pwd", "psk", "key", "string",
     "token", "pass", "auth", "pre-share", "phash", "pmk", "md", "community", "name", "map", "group",
+    "pw", "cak",
 )  # fmt: skip
 #: What may stand before a command: a diff's sign, a prompt, indentation and a negation.
 LINE_START = (
@@ -49,7 +52,7 @@ _BY_PLACE = re.compile(
     r"|(?:peer-ip-address|(?:local|master|conductor)ip) \S+ ipsec"
     r"|mgmt-user \S+ \S+|pin verify"
     r"|.*? spi \d+ (?=\S)"
-    r"|.*?authentication(?:-mode)?(?: \S+){0,3}? (?:text|simple|plain|cipher)"
+    r"|.*?authentication(?:-mode)?(?: \S+){0,3}? (?:text|simple|plain|cipher|string)"
     r")(?:(?<= )|(?= ))"
 )
 #: Phrases in which the keyword, which is the group, announces no secret.
@@ -61,6 +64,7 @@ _HARMLESS = re.compile(
     r"|(md5) key-?chain |export-(password): default|--ask-(pass) |allow-(pass) vlan "
     r"|(passwords?) (?:encryption aes|strength-check|(?:minimum|min)[ -]length|secure-mode|policy )"
     r"|(?:match|set|from|then|if|policy-options|bgp) (community) "
+    r"|delete (community) (?:in |not in |all\s*$)"
     r"|(community) (?:\S+ members|(?:add|set|delete) \S+;)|(community):? \(?\d+:\d+"
     r")",
     re.I,
@@ -73,6 +77,12 @@ _ASSIGNED = re.compile(
 )
 _WORD = re.compile(r""""(?:[^"\\]|\\.)*"(?![^\s;])|'[^']*'(?![^\s;])|\S*[^\s;]""")
 _DESCRIBES = frozenset({"description", "comment", "comments", "alias", "location", "contact"})
+#: The word after one of these is a name of the user's choosing, such as BY-PASS or VPN-KEY.
+_NAMES = frozenset(
+    {"route-map", "prefix-list", "access-list", "access-group", "policy-statement", "route-policy",
+     "class-map", "policy-map", "keyring", "rsakeypair", "wlan"}
+)  # fmt: skip
+_NO_KEYWORD_AFTER = _DESCRIBES | _NAMES
 #: What may stand between a keyword and its secret: a type, a level, an algorithm or a peer.
 _IS_QUALIFIER = re.compile(
     r"\d|1[0-5]|128|192|256|8a|[=:]|\d+(?:\.\d+){3}|level|ascii(?:-text)?|hex(?:adecimal)?|enc"
@@ -130,8 +140,9 @@ def _first_keyword(line: str, words: list[re.Match[str]]) -> int:
     previous = ""
     for word in words:
         text = word[0].lower()
-        may_be_keyword = previous not in _DESCRIBES and text.rstrip(":0123456789").endswith(_ENDS)
-        previous = text
+        ends_like_one = text.rstrip(":0123456789").endswith(_ENDS)
+        may_be_keyword = ends_like_one and previous not in _NO_KEYWORD_AFTER
+        previous = text.lstrip("+-")
         if may_be_keyword and _IS_KEYWORD(text.lstrip("+-!#").rpartition("#")[2]):
             if "tacacs" in line or "radius" in line or "snmp" in line:
                 return word.end()

@@ -72,6 +72,12 @@ LINES = [
     " peer-ip-address 192.0.2.3 ipsec HIDE",
     " pin verify auto HIDE",
     "cable authstring x HIDE",
+    "license smart trust idtoken HIDE local",
+    " radius-common-pw HIDE",
+    "        cak HIDE;",
+    " ip pim hello-authentication ah-md5 3 HIDE",
+    " ip rip authentication string HIDE",
+    " ip vrrp-extended auth-type simple-text-auth HIDE",
     'add name=x password="two HIDE" user=bob',
     "<password>HIDE</password>",
     '{"user": "bob", "password": "HIDE"}',
@@ -108,6 +114,24 @@ def test_other_lines_are_left_alone():
         "    password {\n        key 0 {"
     )
     assert sanitized(config) == config
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "username bob nopassword role network-admin",
+        "route-map BY-PASS permit 10",
+        "ip prefix-list TOP-SECRET seq 5 permit 192.0.2.0/24 le 32",
+        " neighbor 192.0.2.1 route-map BY-PASS out",
+        "crypto keyring VPN-KEY vrf INET",
+        "  delete community in CUSTOMERS",
+        "access-list OUT remark Key servers only",
+        "snmp-server location Building 5 community center",
+    ],
+)
+def test_a_reviewer_sees_the_whole_of_a_line_that_only_sounds_secret(line):
+    for sign in ("", "+", "-"):
+        assert sanitized(sign + line) == sign + line
 
 
 @pytest.mark.parametrize(
