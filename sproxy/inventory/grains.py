@@ -10,21 +10,14 @@ from sproxy.config.secrets import is_secret_key
 from sproxy.config.settings import is_auto, proxytype_of
 from sproxy.core.data import MISSING, merged_key
 from sproxy.core.errors import ConfigError
+from sproxy.core.facts import FACTS
 from sproxy.platforms.versions import bare_version
 
-_LEARNED = ("os", "vendor", "model", "version", "serial", "hostname", "uptime", "interfaces")
+_LEARNED = ("os", *FACTS)
 #: The last of them is worked out from `version`, and is not cached.
 DEVICE_GRAINS = (*_LEARNED, "os_version")
 CONNECTION_GRAINS = ("host", "username", "optional_args")
 _DEFAULTS = {"kernel": "proxy", "os_family": "proxy"}
-
-#: The grains that NAPALM's facts have under another name.
-_FACTS = {"version": "os_version", "serial": "serial_number", "interfaces": "interface_list"}
-
-
-def from_facts(facts: Mapping[str, Any]) -> dict[str, Any]:
-    keys = {grain: _FACTS.get(grain, grain) for grain in _LEARNED}
-    return {grain: facts[key] for grain, key in keys.items() if key in facts}
 
 
 class UnknownGrain(ConfigError):

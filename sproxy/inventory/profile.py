@@ -25,7 +25,8 @@ from sproxy.config.settings import (
 )
 from sproxy.core.data import MISSING, deep_merge, merged_key
 from sproxy.core.errors import ConfigError, DeviceError
-from sproxy.inventory.grains import CONNECTION_GRAINS, Grains, Sources, UnknownGrain, from_facts
+from sproxy.core.facts import from_facts
+from sproxy.inventory.grains import CONNECTION_GRAINS, Grains, Sources, UnknownGrain
 from sproxy.inventory.pillar import STAND_IN, Compilation, Layer, Pillar, circular
 from sproxy.platforms.registry import spelling
 

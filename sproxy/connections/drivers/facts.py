@@ -8,19 +8,10 @@ from sproxy.connections import getters
 from sproxy.connections.drivers.napalm import driver_name
 from sproxy.connections.drivers.textfsm import Unparsed
 from sproxy.core.errors import DeviceError, Rejected
+from sproxy.core.facts import from_facts
 
 if TYPE_CHECKING:
     from sproxy.connections.link import Link
-
-_FROM_FACTS = {
-    "vendor": "vendor",
-    "model": "model",
-    "version": "os_version",
-    "serial": "serial_number",
-    "hostname": "hostname",
-    "uptime": "uptime",
-    "interfaces": "interface_list",
-}
 
 
 def device_grains(link: Link) -> dict[str, Any]:
@@ -41,4 +32,4 @@ def device_grains(link: Link) -> dict[str, Any]:
         # A table may not fit every model, and the device's other functions need no facts.
         link.loop.ctx.notice(f"{link.name} has no device grains: {exc}")
         return {}
-    return grains | {grain: facts[key] for grain, key in _FROM_FACTS.items() if key in facts}
+    return grains | from_facts(facts)
