@@ -14,7 +14,7 @@ from sproxy.cli.options import Request
 from sproxy.cli.stale_reports import fail_reports
 from sproxy.cli.streams import Messages, Stream, opened
 from sproxy.core import exit_codes
-from sproxy.core.errors import SproxyError, UsageError
+from sproxy.core.errors import NoFunction, SproxyError, UsageError
 from sproxy.output import Outputter, Style, outputter, usual_outputter
 from sproxy.output.text import clean_block
 
@@ -82,7 +82,7 @@ class Command:
         fail_reports(request, "the run has not finished")  # in case it is killed
         if len(request.words) < 2 and not (request.retry_failed or request.apply_plan):
             missing = f"a function after {request.words[0]!r}" if request.words else "a target"
-            raise UsageError(f"expected {missing}, as in: sproxy 'router*' net.arp")
+            raise NoFunction(f"expected {missing}, as in: sproxy 'router*' net.arp")
         client = self._client()
         ctx, asked = self._job(client)
         if request.confirm:

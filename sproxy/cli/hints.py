@@ -10,22 +10,22 @@ from sproxy.cli.ctl import COMMANDS
 from sproxy.cli.grammar import FUNCTION, OPTIONS
 from sproxy.cli.options import Request
 from sproxy.cli.salt_options import KEYWORDS
-from sproxy.core.errors import UsageError
-from sproxy.plugins.function import UnknownArgument
+from sproxy.core.errors import NoFunction, NoMatch, UsageError
+from sproxy.plugins.function import SurplusArgument, UnknownArgument
 
 
 def hint(error: UsageError, request: Request) -> str:
     """A sentence, or "". It repeats no argument's value, which may be a secret."""
     if isinstance(error, UnknownArgument):
         return _keyword(error.key)
-    words, message = request.words, str(error)
+    words = request.words
     if not words:
         return ""
-    if message.startswith(("expected a function", "there is no function")):
+    if isinstance(error, NoFunction):
         return _order(words) if request.action == "run" and not request.retry_failed else ""
-    if message.startswith("0 of ") and request.tgt_type == "glob":
+    if isinstance(error, NoMatch) and request.tgt_type == "glob":
         return _target(words[0])
-    if "multiple values" in message or "too many positional" in message:
+    if isinstance(error, SurplusArgument):
         return "Put a value that has spaces in quotes, as in text='ntp server 192.0.2.1'"
     return ""
 

@@ -14,6 +14,7 @@ from sproxy.cli.streams import Messages
 from sproxy.config.arguments import parse_words
 from sproxy.context import Context
 from sproxy.core.errors import UsageError
+from sproxy.core.text import decode_file
 from sproxy.jobs.client import Client
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ def _check_folders(request: Request, config: Config) -> None:
 def _has_saltfile() -> bool:
     try:
         with open("Saltfile", "rb") as file:
-            return b"sproxy:" in file.read(1 << 20)
+            return "sproxy:" in decode_file(file.read(1 << 20), errors="replace")
     except OSError:
         return False
 

@@ -25,6 +25,14 @@ class UsageError(SproxyError):
     """A target, function, argument or option is wrong, or no device matched."""
 
 
+class NoFunction(UsageError):
+    """The function is missing from a command, or there is none of that name."""
+
+
+class NoMatch(UsageError):
+    """The target selects no device."""
+
+
 class DeviceError(SproxyError):
     """One device failed. Raise it in a function to fail that device with just this message."""
 

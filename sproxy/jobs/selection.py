@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from sproxy.core.data import lookup
-from sproxy.core.errors import UsageError, first_few, suggest
+from sproxy.core.errors import NoMatch, UsageError, first_few, suggest
 from sproxy.core.results import Result, Status
 from sproxy.inventory.grains import DEVICE_GRAINS, UnknownGrain
 from sproxy.jobs.plan import Plan
@@ -71,7 +71,7 @@ def select(
         unknown = [Result(device.name, Status.SKIPPED, error=why) for device in undecided]
     devices = [device for name, device in inventory.devices.items() if name in names]
     if not devices and not unknown:
-        raise UsageError(
+        raise NoMatch(
             f"0 of {len(allowed)} devices matched {target!r}; "
             "`sproxy '*' --preview-target` lists them all"
         )

@@ -28,6 +28,10 @@ class UnknownArgument(UsageError):
     key = ""
 
 
+class SurplusArgument(UsageError):
+    """A function was given more positional arguments than it has room for."""
+
+
 def trait(name: str, value: object = True) -> Callable[[F], F]:
     """Make a decorator that records a fact about a function, for `Function.trait`."""
 
@@ -106,7 +110,8 @@ class Function:
         try:
             bound = self.signature.bind(*args, **kwargs)
         except TypeError as exc:
-            raise UsageError(f"{self.name}: {exc}. Usage: {self.usage}") from None
+            kind = UsageError if self._has_room(args, kwargs) else SurplusArgument
+            raise kind(f"{self.name}: {exc}. Usage: {self.usage}") from None
         for name, value in bound.arguments.items():
             kind, annotation = parameters[name].kind, parameters[name].annotation
             if kind is inspect.Parameter.VAR_POSITIONAL:
@@ -138,6 +143,13 @@ class Function:
                 raise self._unknown(
                     key, f"{hint} A template variable of that name goes in context."
                 )
+
+    def _has_room(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
+        try:
+            self.signature.bind_partial(*args, **kwargs)
+        except TypeError:
+            return False
+        return True
 
     def _unknown(self, key: str, rest: str) -> UnknownArgument:
         error = UnknownArgument(f"{self.name} has no argument {key!r}{rest}")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from sproxy.core.errors import ConfigError, UsageError, suggest, suggest_or_list
+from sproxy.core.errors import ConfigError, NoFunction, suggest, suggest_or_list
 from sproxy.plugins import installed
 from sproxy.plugins.folders import Folders
 from sproxy.plugins.function import Function
@@ -81,7 +81,7 @@ class Loader:
         """The function called `module.name`."""
         if found := self.find(name, kind):
             return found
-        raise UsageError(self.absent(name, kind))
+        raise NoFunction(self.absent(name, kind))
 
     def absent(self, name: str, kind: str = "modules") -> str:
         """Say that there is no such function, and what may have been meant."""

@@ -197,8 +197,9 @@ def test_pillar_flags(call, folder, tmp_path):
     assert call(*command, "--no-pillar").stdout == "r1: {}\n"
 
 
-def test_an_unread_saltfile_is_pointed_out(call, folder, tmp_path):
-    (tmp_path / "Saltfile").write_text("salt-sproxy: {output: raw}")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_an_unread_saltfile_is_pointed_out(call, folder, tmp_path, encoding):
+    (tmp_path / "Saltfile").write_text("salt-sproxy: {output: raw}", encoding)
     assert "Saltfile is not read" in call("r1", "test.ping").stderr
     done = call("r1", "test.ping", "--saltfile", "Saltfile")
     assert (done.stdout, done.stderr) == ("{'r1': True}\n", "")
