@@ -53,7 +53,7 @@ class ServerClient(Client):
 class ServerJob:
     """A job that is queued, running or finished. Any thread may read it."""
 
-    def __init__(self, run: Run, user: str) -> None:
+    def __init__(self, run: Run, user: str, is_allowed: Callable[[], bool] | None = None) -> None:
         self.jid, self.function, self.devices = run.jid, run.function, run.devices
         self.user, self.dry_run = user, run.test
         self.state = "queued"
@@ -65,6 +65,7 @@ class ServerJob:
         #: Called in the job's thread after each result, and at the end.
         self.watchers: set[Callable[[], object]] = set()
         self._run: Run | None = run
+        self._is_allowed = is_allowed
         self._finished = threading.Event()
 
     @property
@@ -88,6 +89,9 @@ class ServerJob:
         assert run is not None
         try:
             with run:
+                if self._is_allowed and not self._is_allowed():
+                    log.warning("job %s is cancelled: %s may no longer run it", self.jid, self.user)
+                    self.cancel()
                 for result in run:
                     self.results.append(result)
                     self.size += len(result._seal.value) if result._seal else 0
@@ -147,12 +151,14 @@ class Jobs:
         user: str = "server",
         cause: Any = None,
         vet: Callable[[Context], Collection[str] | None] | None = None,
+        is_allowed: Callable[[], bool] | None = None,
         delivery: Delivery | None = None,
         **settings: Any,
     ) -> ServerJob:
         """Queue a job. As with `Client.stream`, what is wrong with it is raised here.
 
         `vet` sees the context first. It may raise, or give the only devices that can be chosen.
+        `is_allowed` is asked when the job's turn comes. If it says no, the job is cancelled.
         """
         self._admit()
         try:
@@ -170,7 +176,7 @@ class Jobs:
         with self._lock:
             while run.jid in self._jobs:  # two in one microsecond, and no job store to say so
                 run.take_next_jid()
-            job = self._jobs[run.jid] = ServerJob(run, user)
+            job = self._jobs[run.jid] = ServerJob(run, user, is_allowed)
             if self._closed:
                 job.cancel()
             self._queue.append(job)

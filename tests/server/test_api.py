@@ -275,6 +275,20 @@ def test_bad_requests_get_a_short_reason(served):
     assert "Traceback" not in here.log.read_text()
 
 
+def test_a_withdrawn_tokens_queued_job_does_not_start(served):
+    here, api = served(1, server={"max_jobs": 1})
+    running = api.run("router1", "test.sleep", 100, wait=False)[1]
+    change = {"kwarg": {"text": "vlan 7"}, "wait": False}
+    withdrawn = Api(here, "lon").run("router1", "net.load_config", **change)[1]
+    kept = Api(here, "noc").run("router1", "test.ping", wait=False)[1]
+    here.configure(api={"tokens": TOKENS[:2]})
+    api.call("DELETE", f"/jobs/{running['jid']}")
+    ended = api.call("GET", f"/jobs/{withdrawn['jid']}?wait=60")[1]
+    assert ended["cancelled"] and ended["results"]["router1"]["status"] == "skipped"
+    assert api.call("GET", f"/jobs/{kept['jid']}?wait=60")[1]["ok"]
+    assert "vlan 7" not in str(api.run("router1", "net.config"))
+
+
 def test_fifty_clients_at_once_get_their_own_results(served):
     here, api = served(5)
     names = list(here.lab.roster())

@@ -18,7 +18,7 @@ from sproxy.jobs.request import Delivery
 from sproxy.jobs.selection import select
 from sproxy.server.api.confinement import Confinement
 from sproxy.server.api.targets import restrict
-from sproxy.server.api.tokens import Forbidden, Token
+from sproxy.server.api.tokens import Forbidden, Token, listed_tokens
 from sproxy.server.bus import SERVER_ID, Event
 
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ class Caller:
             tgt_type=asked.kind,
             user=token.user,
             vet=vet,
+            is_allowed=self._is_still_listed,
             delivery=Delivery(
                 asked.comment, False, None, asked.atomic, asked.verify, asked.verify_on
             ),
@@ -73,6 +74,14 @@ class Caller:
         )
         log.info("%s: %s runs %s on %d", job.jid, token.user, job.function, len(job.devices))
         return job
+
+    def _is_still_listed(self) -> bool:
+        """Whether the config has the token as it was. One that cannot be read allows nothing."""
+        try:
+            listed = listed_tokens(self._server.load_config())
+            return any(token == self.token for _, token in listed)
+        except SproxyError:
+            return False
 
     def preview(self, asked: TargetRequest) -> list[str]:
         ctx = self._server.client().context(skip_missing=asked.skip_missing)
