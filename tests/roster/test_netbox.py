@@ -108,7 +108,7 @@ def test_the_recordings_byte_for_byte(site, netbox, load):
 
     netbox.intercept = replay
     devices = load({"proxy": {"driver": "junos"}}, settings={"port": "custom_fields:ssh_port"})
-    assert len(devices) == 9
+    assert len(devices) == 10
     edge = site.settings("edge1@ams1")
     assert (edge.driver, edge.host, edge.port) == ("ios", "192.0.2.1", 2222)
     assert site.settings("edge1@fra1").host != edge.host
@@ -118,9 +118,17 @@ def test_the_recordings_byte_for_byte(site, netbox, load):
     assert site.select("netbox:config_context:ntp:source:Loopback0", "grain") == ["edge1@ams1"]
     assert "127.0.0.1" not in str(devices["edge1@ams1"].grains)
     assert site.ctx.notices == [
-        "skipped 1 NetBox device(s) with no name: id 5",
         "NetBox has 2 devices named edge1; they are edge1@ams1, edge1@fra1",
     ]
+
+
+def test_a_device_with_no_name_goes_by_its_address(site, netbox, load):
+    netbox.named(None)["primary_ip"] = {"address": "192.0.2.77/24"}
+    assert "192.0.2.77" in load()
+    assert site.settings("192.0.2.77").host == "192.0.2.77"
+    netbox.named(None)["primary_ip"] = None
+    assert len(load()) == 9
+    assert "skipped 1 NetBox device(s) with no name or address: id 5" in site.ctx.notices
 
 
 def test_addresses(site, netbox, load):
@@ -192,14 +200,14 @@ def test_a_config_written_for_salt_sproxy(site, netbox):
 @pytest.mark.parametrize(
     ("filters", "count"),
     [
-        ({"site": ["ams1", "fra1"], "limit": 2}, 9),
+        ({"site": ["ams1", "fra1"], "limit": 2}, 10),
         ({"site__n": "ams1"}, 1),
         ({"cf_ssh_port": 2222}, 1),
         ({"name": "nothing"}, 0),
         # Each of these is applied, and matches every device.
-        ({"name__n": "nothing"}, 9),
-        ({"cf_managed": True}, 9),
-        ({"airflow": "passive", "exclude": "config_context"}, 9),
+        ({"name__n": "nothing"}, 10),
+        ({"cf_managed": True}, 10),
+        ({"airflow": "passive", "exclude": "config_context"}, 10),
     ],
 )
 def test_filters_that_work(load, filters, count):
@@ -250,7 +258,7 @@ def test_tokens(site, netbox, load, token, scheme):
 def test_no_request_goes_to_another_server(netbox, load):
     with serving() as other:
         netbox.link = other.url
-        assert len(load()) == 9
+        assert len(load()) == 10
         netbox.intercept = lambda handler, query: (302, other.url + handler.path)
         with pytest.raises(ConfigError, match="redirects to"):
             load()
@@ -300,11 +308,11 @@ def test_the_cache(site, netbox, load):
     assert TOKEN not in path.read_text()
     netbox.records.remove(netbox.named("no-ip"))
     assert load(cache_ttl=60) == first
-    assert len(load()) == len(load(cache_ttl=60, token="another")) == 8
+    assert len(load()) == len(load(cache_ttl=60, token="another")) == 9
     stored = json.loads(path.read_text())
     for text in (json.dumps(stored | {"version": 2}), json.dumps(stored | {"time": 0}), "[", "1"):
         path.write_text(text)
-        assert len(load(cache_ttl=60)) == 8
+        assert len(load(cache_ttl=60)) == 9
 
 
 def test_an_answer_with_a_secret_is_not_cached(site, netbox, load):

@@ -145,15 +145,22 @@ def _drop_links(records: list[Any]) -> None:
                     _drop_links(value if isinstance(value, list) else [value])
 
 
+def _name(record: Any) -> str:
+    """A device with no name goes by its address."""
+    return str(record.get("name") or (lookup(record, "primary_ip:address") or "").partition("/")[0])
+
+
 def _named(ctx: Context, records: list[Any]) -> Iterator[tuple[str, Any]]:
     """Give each record an id of its own. NetBox lets a name be null, or repeat across sites."""
-    if nameless := [str(record["id"]) for record in records if not record.get("name")]:
+    if nameless := [str(record["id"]) for record in records if not _name(record)]:
         ids = ", ".join(nameless[:10]) + (", ..." if len(nameless) > 10 else "")
-        ctx.notice(f"skipped {len(nameless)} NetBox device(s) with no name: id {ids}")
+        ctx.notice(
+            f"skipped {len(nameless)} NetBox device(s) with no name or address: id {ids}"
+        )
     by_name: dict[str, list[Any]] = {}
     for record in records:
-        if record.get("name"):
-            by_name.setdefault(record["name"], []).append(record)
+        if name := _name(record):
+            by_name.setdefault(name, []).append(record)
     for name, namesakes in by_name.items():
         if len(namesakes) == 1:
             yield name, namesakes[0]
