@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from sproxy.changes.options import ChangeOptions, owned_of
@@ -59,6 +59,14 @@ def load_snippet(
     return load(ctx, source, ChangeOptions(test=test, commit=commit, answers=answers))
 
 
+def _has_text(arguments: Mapping[str, Any], devices: Sequence[str]) -> None:
+    """Refuse a job whose text was lost on its way. A module's own text may well be empty."""
+    text = arguments.get("text")
+    if isinstance(text, str) and not text.strip() and not arguments.get("owns"):
+        raise UsageError("text is empty; check whatever should have given it")
+
+
+@trait("vet_job", _has_text)
 @trait("notes_effects")
 def load_config(
     ctx: DeviceContext,

@@ -22,6 +22,8 @@ _TEXT_FILTERS = frozenset(
     "base64_encode capitalize center e escape format indent join lower md5 quote regex_replace "  # noqa: SIM905
     "replace sha1 sha256 sha512 string title trim truncate upper yaml_dquote yaml_squote".split()
 )
+#: With these, a template asks for a boolean as text.
+_BOOLEAN_FILTERS = ("lower", "string")
 #: `{{ names.append(x) }}` is written for its effect.
 _MUTATORS = ("append", "extend", "insert", "update", "remove", "sort", "reverse", "clear", "add")
 _BEFORE_SECRET = re.compile(
@@ -41,7 +43,7 @@ def guard(node: nodes.Node, *, config: bool) -> None:
     if isinstance(node, nodes.Output):
         _guard_output(node, config)
     elif isinstance(node, nodes.Assign) and config and isinstance(node.node, nodes.Expr):
-        _guard_parts(node.node)
+        _guard_parts(node.node, config)
     else:
         if isinstance(node, nodes.AssignBlock) and node.filter is not None:
             config = config and node.filter.name not in ("load_yaml", "load_json")
@@ -60,7 +62,7 @@ def _guard_output(output: nodes.Output, config: bool) -> None:
             continue
         # What follows is only known if it is plain text.
         after = "".join(getattr(following, "data", "x") for following in items[at + 1 : at + 2])
-        _guard_parts(item)
+        _guard_parts(item, config)
         items[at] = _checked(item, _check_for(item, before, after, config))
 
 
@@ -78,29 +80,30 @@ def _check_for(item: nodes.Expr, before: str, after: str, config: bool) -> str:
     return "word" if re.search(r"\w +$", before) else "present"
 
 
-def _guard_parts(node: nodes.Expr) -> None:
+def _guard_parts(node: nodes.Expr, config: bool) -> None:
     """Check the values that an expression turns into text before the whole is printed."""
     if isinstance(node, nodes.CondExpr):
-        _guard_parts(node.expr1)
+        _guard_parts(node.expr1, config)
         if node.expr2 is not None:
-            _guard_parts(node.expr2)
+            _guard_parts(node.expr2, config)
     elif isinstance(node, nodes.Add):
-        _guard_parts(node.left)
-        _guard_parts(node.right)
+        _guard_parts(node.left, config)
+        _guard_parts(node.right, config)
     elif isinstance(node, nodes.Concat):
-        node.nodes = [_part(part, "word") for part in node.nodes]
+        node.nodes = [_part(part, "word", config) for part in node.nodes]
     elif isinstance(node, nodes.Mod):
-        node.right = _part(node.right, "items")
+        node.right = _part(node.right, "items", config)
     elif isinstance(node, nodes.Call) and getattr(node.node, "attr", "") in ("format", "join"):
-        node.args = [_part(argument, "items") for argument in node.args]
+        node.args = [_part(argument, "items", config) for argument in node.args]
     elif isinstance(node, nodes.Filter) and node.node is not None and node.name in _TEXT_FILTERS:
-        node.node = _part(node.node, "items" if node.name == "join" else "present")
+        check = "word" if config and node.name not in _BOOLEAN_FILTERS else "present"
+        node.node = _part(node.node, "items" if node.name == "join" else check, config)
         if node.name == "format":
-            node.args = [_part(argument, "word") for argument in node.args]
+            node.args = [_part(argument, "word", config) for argument in node.args]
 
 
-def _part(node: nodes.Expr, check: str) -> nodes.Expr:
-    _guard_parts(node)
+def _part(node: nodes.Expr, check: str, config: bool) -> nodes.Expr:
+    _guard_parts(node, config)
     return _checked(node, check)
 
 

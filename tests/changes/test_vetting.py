@@ -4,7 +4,7 @@ import pytest
 
 from sproxy import Client
 from sproxy.changes.vetting import vet
-from sproxy.core.errors import Refused
+from sproxy.core.errors import Refused, UsageError
 from sproxy.platforms.sanitize import sanitized
 from tests.conftest import SHARED
 
@@ -16,6 +16,8 @@ TEMPLATES = {
     "snmp-server community {{ salt['pillar.get']('a:b') }} RW": "('a:b') is empty",
     "snmp-server community {{ salt['sdb.get']('sdb://env/EMPTY') }} RW": "env/EMPTY: is empty",
     "snmp-server location {{ pillar.country }}": "put it in quotes",
+    "snmp-server location {{ pillar.country | upper }}": "put it in quotes",
+    "snmp-server location {{ pillar.country | trim }}": "put it in quotes",
     "ntp server {{ 'x' | ipaddr }}": "| ipaddr is null",
     "snmp-server location {{ pillar.site }}": "Jinja that was not rendered",
 }
@@ -56,6 +58,8 @@ def test_what_nobody_meant_is_not_sent(router, monkeypatch, tmp_path):
     (tmp_path / "empty.cfg").write_text("\n")
     for function in ("net.load_config", "net.load_template"):
         assert "is empty" in device.run(function, str(tmp_path / "empty.cfg")).error
+    with pytest.raises(UsageError, match="text is empty"):
+        device.load(" \n")
     nothing = device.run("net.load_template", template_source="{% if false %}x{% endif %}")
     assert nothing.value["already_configured"]
     assert device.config == before
