@@ -154,9 +154,7 @@ def _named(ctx: Context, records: list[Any]) -> Iterator[tuple[str, Any]]:
     """Give each record an id of its own. NetBox lets a name be null, or repeat across sites."""
     if nameless := [str(record["id"]) for record in records if not _name(record)]:
         ids = ", ".join(nameless[:10]) + (", ..." if len(nameless) > 10 else "")
-        ctx.notice(
-            f"skipped {len(nameless)} NetBox device(s) with no name or address: id {ids}"
-        )
+        ctx.notice(f"skipped {len(nameless)} NetBox device(s) with no name or address: id {ids}")
     by_name: dict[str, list[Any]] = {}
     for record in records:
         if name := _name(record):
