@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sproxy.core.errors import ConfigError, UsageError
+from sproxy.platforms.sanitize import may_hold_secrets, sanitized
 
 if TYPE_CHECKING:
     from sproxy.context import DeviceContext
 
+#: Variables are searched for secrets to this depth.
+_MAX_DEPTH = 8
 _ALGORITHMS = {32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}
 
 
@@ -64,7 +67,9 @@ def render(
             raise UsageError("template_source takes the place of a file, and has no template_hash")
         if template_engine is None:
             return template_source
-        return ctx.templates.render(template_source, variables, "template_source", config=True)
+        text = ctx.templates.render(template_source, variables, "template_source", config=True)
+        _learn_secrets(ctx, given, text)
+        return text
     if not names:
         raise UsageError("give template_name, such as salt://ntp.j2, or template_source")
     if hashes and len(hashes) != len(names):
@@ -76,7 +81,31 @@ def render(
             _check_hash(ctx, path, hashes[at], template_hash_name or path.name)
         rendered = template_engine and ctx.templates.render_file(path, variables)
         texts.append(ctx.templates.text(path) if rendered is None else rendered)
-    return "\n".join(texts)
+    text = "\n".join(texts)
+    _learn_secrets(ctx, given, text)
+    return text
+
+
+def _learn_secrets(ctx: DeviceContext, given: Mapping[str, Any], text: str) -> None:
+    """A variable that the template prints only where secrets stand is one, whatever its name."""
+    values = {value for value in _texts(given) if len(value) > 3}
+    if not values or not may_hold_secrets(text, ctx.platform):
+        return
+    rows = text.split("\n")
+    clean = set(sanitized(text, ctx.platform).split("\n"))
+    with_secrets = "\n".join(row for row in rows if row not in clean)
+    shown = "\n".join(clean)
+    for value in values:
+        if value in with_secrets and value not in shown:
+            ctx.secrets.add(value)
+
+
+def _texts(data: object, depth: int = 0) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, (dict, list)) and depth < _MAX_DEPTH:
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from _texts(item, depth + 1)
 
 
 def _check_hash(ctx: DeviceContext, path: Path, given: str, name: str) -> None:

@@ -27,6 +27,8 @@ _FREE_TEXT = re.compile(
     r"|annotate|banner|[\w-]{1,20}-banner|header|location|contact|message|announcement|buffer)"
     r"[\s=>\"]"
 )
+#: Where config has braces, a comment may follow a statement.
+_TRAILING_COMMENT = re.compile(r"(?<=[;{}]) +#")
 _QUOTE = re.compile(r'(?<!\\)"')
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _MASK = re.compile(rf"{re.escape(REMOVED)}|<secret hidden>|(?<![^\s\"=])\*{{8,}}(?![^\s\";])")
@@ -37,7 +39,7 @@ _UNRENDERED = re.compile(r"\{\{-? *[\w'\"(][^{}]{0,500}\}\}|\{%[-+]? *[a-z]+ [^%
 _PAGER = re.compile(r"(?i)-- ?\(?more(?: \d+%)?\)? ?--")
 _PROMPT = re.compile(
     r"\s*(?:\w[\w.@:/-]*(?:\([\w./: -]*\))?[#>]|[\w.-]+ \([\w./-]+\) #"
-    r"|\[[~*]?\w[\w@./: -]*\]|<[\w.-]+>(?:sys|dis))"
+    r"|\[[~*]?\w[\w@./: -]*\](?!;)|<[\w.-]+>(?:sys|dis))"
 )
 #: Any line that has something wrong with it matches this, and few others do.
 _SUSPECT = re.compile(r"[^\t\n\r -~]|[#>\]]|\*\*\*|\{[{%]|--|sdb://|None|!!null")
@@ -91,6 +93,8 @@ def _rows(text: str, platform: Platform) -> Iterator[tuple[int, str, str]]:
             # Where config is indented, a quote is a character like any other.
             in_quotes = is_open and not platform.config.banners
             yield number, row, row[: free.start()]
+        elif comment := _TRAILING_COMMENT.search(row):
+            yield number, row, row[: comment.start()]
         else:
             yield number, row, row
 

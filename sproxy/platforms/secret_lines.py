@@ -75,7 +75,11 @@ _ASSIGNED = re.compile(
     r"""|<([\w.-]+)>([^<]+)</""",
     re.S,
 )
-_WORD = re.compile(r""""(?:[^"\\]|\\.)*"(?![^\s;])|'[^']*'(?![^\s;])|\S*[^\s;]""")
+#: A template's plain variable is one word.
+_WORD = re.compile(
+    r"\{\{ [A-Za-z_][\w.]*(?:\['[\w.:-]+'\])* \}\}(?![^\s;])|"
+    r""""(?:[^"\\]|\\.)*"(?![^\s;])|'[^']*'(?![^\s;])|\S*[^\s;]"""
+)
 _DESCRIBES = frozenset({"description", "comment", "comments", "alias", "location", "contact"})
 #: The word after one of these is a name of the user's choosing, such as BY-PASS or VPN-KEY.
 _NAMES = frozenset(

@@ -110,8 +110,8 @@ class Function:
         try:
             bound = self.signature.bind(*args, **kwargs)
         except TypeError as exc:
-            kind = UsageError if self._has_room(args, kwargs) else SurplusArgument
-            raise kind(f"{self.name}: {exc}. Usage: {self.usage}") from None
+            error = UsageError if self._has_room(args, kwargs) else SurplusArgument
+            raise error(f"{self.name}: {exc}. Usage: {self.usage}") from None
         for name, value in bound.arguments.items():
             kind, annotation = parameters[name].kind, parameters[name].annotation
             if kind is inspect.Parameter.VAR_POSITIONAL:

@@ -137,3 +137,11 @@ def test_real_configs_pass():
         except Refused as exc:
             refused.append(f"{path.name}: {exc}")
     assert paths and not refused
+
+
+@pytest.mark.parametrize(
+    "statement", ["authentication-order\n  [radius password];", "host-name a; # it\u2019s new"]
+)
+def test_a_list_or_a_comment_in_braces_is_no_fault(statement):
+    text = f"system {{\n {statement}\n}}"
+    assert vet(offline("junos"), text) == text

@@ -24,7 +24,7 @@ from sproxy.lab import Lab
         ("r(1|2) test.ping", "add -E"),
         ("r1 test.ping --json", "'--out json'"),
         ("r1 test.ping --events --warm", "drop one"),
-        ("r1 test.ping -u me", "set `username`"),
+        ("r1 test.ping -u me", "did you mean '--user'"),
         ("r1 net.arp --interface Gi0/0", "key=value"),
         ("r1 net.arp interface = Gi0/0", "interface=VALUE"),
         ("r1 ntp.set_servers 192.0.2.1 test =true", "test=VALUE"),

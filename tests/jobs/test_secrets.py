@@ -120,6 +120,23 @@ def test_planted_secrets_reach_no_file(tmp_path, seed, device, asn):
     assert any(cachedir.rglob("jobs.sqlite")) and not leaks(old + new, folder=cachedir)
 
 
+def test_a_variable_that_is_printed_as_a_secret_is_one_whatever_its_name(tmp_path):
+    source = "tacacs-server host {{ host }} key {{ key }}"
+    with Lab(1) as lab:
+        folder = lab.write_config(tmp_path / "config")
+        command = [BIN / "sproxy", "-c", folder, "*", "net.load_template", "key=hush-hush"]
+        command += [f"template_source={source}", "host=192.0.2.5", "--out=json"]
+        shown = [
+            subprocess.run([*command, flag], capture_output=True, text=True, cwd=tmp_path)
+            for flag in ("--save-plan=plan", "--report=html:report")
+        ]
+        config = Client(folder).run("*", "net.config")["router1"].value
+        cachedir = Client(folder).config.cachedir
+    assert "key hush-hush" in str(config) and "host 192.0.2.5" in shown[1].stdout
+    assert not leaks(["hush-hush"], *(done.stdout + done.stderr for done in shown), folder=tmp_path)
+    assert not leaks(["hush-hush"], folder=cachedir)
+
+
 def test_planted_secrets_reach_no_broker_message(cluster):  # noqa: F811
     text, secrets = generated(random.Random(3), 65001)
     here = cluster(1)

@@ -74,6 +74,7 @@ LINES = [
     "cable authstring x HIDE",
     "license smart trust idtoken HIDE local",
     " radius-common-pw HIDE",
+    "tacacs-server key {{ key | default('HIDE') }}",
     "        cak HIDE;",
     " ip pim hello-authentication ah-md5 3 HIDE",
     " ip rip authentication string HIDE",
@@ -126,6 +127,8 @@ def test_other_lines_are_left_alone():
         "crypto keyring VPN-KEY vrf INET",
         "  delete community in CUSTOMERS",
         "access-list OUT remark Key servers only",
+        "tacacs-server key {{ key }}",
+        "snmp-server community {{ pillar.snmp['ro'] }} RO",
         "snmp-server location Building 5 community center",
     ],
 )
