@@ -38,6 +38,7 @@ ON_A_TERMINAL = (
     "first-change",
     "questions",
     "checks-and-backups",
+    "maintenance",
     "states",
 )
 DEVICES = {

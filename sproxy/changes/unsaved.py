@@ -49,18 +49,28 @@ def others_work(
     """How `running` differs from the startup config, beyond what sproxy itself left unsaved."""
     if (startup := backend.startup()) is None:
         return NO_DIFF
-    is_stored_otherwise = compiled(backend.platform.config.stored_otherwise).match
-    found = [
-        each
-        for each in between(startup, running, backend.platform).operations
-        if not is_stored_otherwise((*each.path, each.line)[0])
-    ]
-    if not found:
+    if not (found := _unsaved(backend, startup, running).operations):
         return NO_DIFF
     unsaved = (journal.store.record(entry) for entry in journal.entries() if not entry.saved)
     known = places_of(unsaved, backend).union(ours)
     known.update([place for place in _moved(found) if _order_of(place) in known])
     return Diff(tuple(each for each in found if (each.path, each.line) not in known))
+
+
+def _unsaved(backend: Backend, startup: Tree, running: Tree) -> Diff:
+    is_stored_otherwise = compiled(backend.platform.config.stored_otherwise).match
+    found = between(startup, running, backend.platform).operations
+    return Diff(tuple(op for op in found if not is_stored_otherwise((*op.path, op.line)[0])))
+
+
+def lost_in_a_restart(backend: Backend) -> str:
+    """Anybody's unsaved work, ours too, or "" if there is known to be none."""
+    if not backend.platform.config.startup:
+        is_shared = backend.link.driver.transport == "netconf" and backend.has_candidate
+        return str(backend.ctx.napalm.compare_config() or "") if is_shared else ""
+    if (startup := backend.startup()) is None:
+        return "(all of the config, for the startup config is missing or cannot be read)"
+    return first_lines(_unsaved(backend, startup, backend.running().sections))
 
 
 def saved_along(backend: Backend, journal: DeviceJournal, plan: ChangePlan) -> Diff:
@@ -74,13 +84,17 @@ def saved_along(backend: Backend, journal: DeviceJournal, plan: ChangePlan) -> D
     return Diff(tuple(op for op in work.operations if (op.path, op.line) not in reversed_by_it))
 
 
-def described(work: Diff) -> str:
+def first_lines(work: Diff) -> str:
     rows = str(work).split("\n")
     if len(rows) > _LINES_SHOWN:
         rows[_LINES_SHOWN:] = [f"and {len(rows) - _LINES_SHOWN} more lines"]
+    return "\n".join(rows)
+
+
+def described(work: Diff) -> str:
     return (
         "the device has unsaved work that is not sproxy's; add save=true to save it too, or "
-        "save=false to save nothing:\n" + "\n".join(rows)
+        "save=false to save nothing:\n" + first_lines(work)
     )
 
 

@@ -99,6 +99,11 @@ def _rows(text: str, platform: Platform) -> Iterator[tuple[int, str, str]]:
             yield number, row, row
 
 
+def holds_mask(text: str) -> bool:
+    """Whether sproxy has taken a secret out of a config, even from its free text."""
+    return REMOVED in text
+
+
 def _is_masked(command: str) -> bool:
     return bool(_MASK.search(command)) or _stands_for_secret(_SHORT_MASK, command)
 

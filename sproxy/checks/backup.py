@@ -3,40 +3,85 @@
 from __future__ import annotations
 
 import stat
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sproxy.context import DeviceContext
-from sproxy.core.errors import DeviceError
+from sproxy.core.errors import DeviceError, UsageError
 from sproxy.core.files import safe_name, write_atomic
 from sproxy.core.text import decode_file
-from sproxy.plugins.function import read_only
+from sproxy.plugins.function import read_only, trait
+
+if TYPE_CHECKING:
+    from sproxy.context import Context
+    from sproxy.core.results import Result
+    from sproxy.jobs.plan import Plan
+
+_CIPHERS = (
+    "Unchanged, apart from encrypted values, which differ at every showing. After a change of "
+    "only a secret, pass force=true."
+)
+
+
+def _path(directory: str, device: str, source: str = "running") -> Path:
+    from sproxy.checks.store import folder_at
+
+    return folder_at(directory) / (
+        safe_name(device) + (".cfg" if source == "running" else ".startup")
+    )
+
+
+def _needs_git(arguments: Mapping[str, Any], devices: Sequence[str]) -> None:
+    import shutil
+
+    if arguments.get("git") and not shutil.which("git"):
+        raise UsageError("git=true needs the `git` program; install it")
+
+
+def _commit(ctx: Context, plan: Plan, results: Iterator[Result]) -> Iterator[Result]:
+    call = plan.call
+    given = call.function.signature.bind(*call.args, **call.kwargs).arguments
+    if not given.get("git") or call.test or ctx.config.test:
+        return results
+    from sproxy.checks.backup_history import committed
+
+    source = given.get("source", "running")
+    return committed(ctx, lambda device: _path(given["directory"], device, source), results)
 
 
 @read_only
+@trait("vet_job", _needs_git)
+@trait("finish_job", _commit)
 def backup(
     ctx: DeviceContext,
     directory: str,
     source: str = "running",
     sanitized: bool = False,
     force: bool = False,
+    git: bool = False,
 ) -> dict[str, Any]:
     """Write the config to DIRECTORY/NAME.cfg, without the lines that change by themselves.
 
     The file holds the device's secrets, so that it can be restored, unless sanitized=true.
-    force=true accepts a config that looks cut off, or that is a stand-in's.
+    force=true accepts a config that looks cut off, or that is a stand-in's. With git=true, a job
+    that changed any file makes one commit.
 
-        sproxy '*' net.backup backups
+        sproxy '*' net.backup backups git=true
     """
-    from sproxy.checks import configs, store  # every `net` job imports this file
+    from sproxy.checks import configs  # every `net` job imports this file
     from sproxy.platforms import sanitize  # every `net` job imports this file
-    from sproxy.platforms.volatile import without_ciphers
+    from sproxy.platforms.volatile import steady, without_ciphers
 
     if source not in ("running", "startup"):
         raise DeviceError(f"source must be running or startup, not {source!r}")
-    suffix = ".cfg" if source == "running" else ".startup"
-    path = store.folder_at(directory) / (safe_name(ctx.name) + suffix)
-    config = configs.read_whole(ctx, source, trust=force)
+    if git and ctx.terms.finishing != "net.backup":
+        raise DeviceError(
+            "git=true makes one commit for a job, so run net.backup as a job of its own"
+        )
+    path = _path(directory, ctx.name, source)
+    verbatim = configs.read_verbatim(ctx, source, trust=force)
+    config = steady(verbatim, ctx.platform)
     if sanitized:
         config = ctx.secrets.hide(sanitize.sanitized(config, ctx.platform))
     try:
@@ -45,11 +90,11 @@ def backup(
             kept = decode_file(old, errors="replace")
             configs.refuse_to_replace(ctx, config, kept, path, "pass force=true")
         data = config.encode(errors="replace")
-        changed = data != old
+        changed, only_ciphers = data != old, False
         if changed and old and not force and ctx.platform.config.reencrypted:
             texts = (config, decode_file(old, errors="replace"))
             if len({without_ciphers(text, ctx.platform) for text in texts}) == 1:
-                return {"result": True, "comment": _CIPHERS, "path": str(path), "changed": False}
+                data, changed, only_ciphers = old, False, True
         if changed and not ctx.test:
             write_atomic(path, data, mode=mode)
     except OSError as error:
@@ -57,13 +102,35 @@ def backup(
     comment = "Created" if old is None else "Updated" if changed else "Unchanged"
     if changed and ctx.test:
         comment = f"Would be {comment.lower()}, but this is a dry run"
-    return {"result": True, "comment": f"{comment}.", "path": str(path), "changed": changed}
+    value = {"result": True, "comment": f"{comment}.", "path": str(path), "changed": changed}
+    if only_ciphers:
+        value["comment"] = _CIPHERS
+    if git and not ctx.test:
+        from sproxy.checks.backup_history import for_the_commit
+
+        value |= for_the_commit(ctx, verbatim if changed else None, data)
+    return value
 
 
-_CIPHERS = (
-    "Unchanged, apart from encrypted values, which differ at every showing. After a change of "
-    "only a secret, pass force=true."
-)
+def read_backup(ctx: DeviceContext, directory: str) -> str:
+    """The device's backup, if it is one that can be restored."""
+    from sproxy.changes.vetting import holds_mask
+    from sproxy.configtree.text import MAX_TEXT
+    from sproxy.configtree.whole import require_whole
+
+    path = _path(directory, ctx.name)
+    try:
+        if not path.is_file():
+            raise DeviceError("there is no such file; net.backup writes it")
+        if path.stat().st_size > MAX_TEXT:
+            raise DeviceError(f"it is larger than {MAX_TEXT >> 20} MB")
+        text = decode_file(path.read_bytes())
+        if holds_mask(text):
+            raise DeviceError("it is sanitized, so its secrets are gone; use one that is not")
+        require_whole(text, ctx.platform)
+    except (OSError, UnicodeError, DeviceError) as error:
+        raise DeviceError(f"nothing was sent, as {path} cannot be restored: {error}") from None
+    return text
 
 
 def _existing(path: Path) -> tuple[bytes | None, int]:

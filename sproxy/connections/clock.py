@@ -75,6 +75,24 @@ class Clock:
             self.note_progress()
             self._changes -= 1
 
+    @contextlib.contextmanager
+    def allowing(self, seconds: float, despite_limit: bool = False) -> Iterator[None]:
+        """Around a step that is known to take up to this long, with no sign of progress.
+
+        Its time is not counted, unless the user gave the timeout.
+        """
+        if self._winding_up is not None or (self.has_time_limit and not despite_limit):
+            yield
+            return
+        began = time.monotonic()
+        self.deadline += seconds
+        try:
+            yield
+        finally:
+            if self._winding_up is None:
+                self.deadline -= max(seconds - (time.monotonic() - began), 0.0)
+                self.note_progress()
+
     def wind_up(self, silence: float, since: float | None = None) -> None:
         """From now on, only this much silence ends the work, whatever the timeout."""
         self._winding_up = silence

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from sproxy.connections.access import Access, log_in
 from sproxy.connections.clock import Clock
+from sproxy.connections.dropped import may_log_in_again
 from sproxy.core.effect import Effect
-from sproxy.core.errors import AuthFailed, DeviceError, cannot_import
+from sproxy.core.errors import AuthFailed, DeviceError, Unreachable, cannot_import
 from sproxy.core.queues import take
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class Link(Clock):
         self.name = name
         #: What is going on, to complete "timed out while ...".
         self.phase = "running the function"
+        #: How far a long step has come, such as "image.bin 40%", for reports of progress.
+        self.activity = ""
         #: Why the device's work must stop. Every wait raises it.
         self.error: DeviceError | None = None
         #: The commands and replies of the calls in progress, for `verdict.judge`.
@@ -75,6 +78,7 @@ class Link(Clock):
         self.on_change: Callable[[], object] = lambda: None
         self.access = Access()
         self._logins = 0
+        self._was_dropped = False
         self._others: list[Link] = []
         self._final = False
         self._dry = int(dry_run)
@@ -186,17 +190,36 @@ class Link(Clock):
     def napalm(self) -> Any:
         from sproxy.connections.drivers import napalm
 
+        self._forget_dropped()
         return self.session("napalm", lambda: napalm.open_driver(self))
 
     def netmiko(self) -> Any:
         from sproxy.connections.drivers import napalm
 
+        self._forget_dropped()
         return self.session("netmiko", lambda: napalm.open_netmiko(self))
 
     def unix(self) -> Any:
         from sproxy.connections.transport import unix
 
+        self._forget_dropped()
         return self.session("unix", lambda: unix.connect(self))
+
+    def _forget_dropped(self) -> None:
+        """After a dropped session, let the next call log in again.
+
+        A change is exempt: it must learn of the loss, and calls `revive` itself.
+        """
+        if self._changes or self._logins or self.error is not None:
+            return
+        with self._lock:
+            # A device that is restarting cannot be reached at one call, and can at a later one.
+            was_away = self._was_dropped and any(
+                isinstance(failure, Unreachable) for failure in self._failures.values()
+            )
+            if was_away or may_log_in_again(self._sessions, self.platform):
+                self._was_dropped = True
+                self.revive()
 
     def session(self, kind: str, make: Callable[[], T], waits: bool = True) -> T:
         """Open a session once. A failure is remembered, so a password is never tried twice.

@@ -62,6 +62,7 @@ class _PooledLink(Link):
     def _open(self, opener: Callable[[Link], T]) -> T:
         with self._lock:
             self.check()
+            self._forget_dropped()
             login = self._login or self._acquire()
             opened = opener(login.handle)
             login.position = self.access.position

@@ -44,6 +44,8 @@ def is_read_only(command: str, platform: Platform = UNDEFINED) -> bool:
     config = platform.config
     if command.strip(" ") in (config.running, config.startup, *config.reads):
         return True
+    if (files := platform.maintenance.files) and files.only_reads(command):
+        return True
     command = command.strip(" ").lower()
     head, *pipes = command.split("|")
     head = head.rstrip(" ")

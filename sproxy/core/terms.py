@@ -39,3 +39,5 @@ class Terms:
     #: Whether a check is only to note what is up; and what it noted on each device before.
     noting: bool = False
     was_up: Mapping[str, Any] = field(default_factory=dict)
+    #: The job's function, if the caller has a last step for its results, such as a git commit.
+    finishing: str = ""

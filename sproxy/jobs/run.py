@@ -144,7 +144,12 @@ def _work(ctx: Context, plan: Plan, delivery: Delivery, unknown: list[Result]) -
         from sproxy.jobs.phases import Phases
 
         return Phases(ctx, plan, delivery, unknown).results()
-    return ctx.loader.runner(ctx.config.runner)(ctx, plan)
+    runner, function = ctx.loader.runner(ctx.config.runner), plan.call.function
+    if finish := function.trait("finish_job"):  # for what is done once, with all the results
+        ctx.terms = replace(ctx.terms, finishing=function.name)
+        finished: Iterator[Result] = finish(ctx, plan, runner(ctx, plan))
+        return finished
+    return runner(ctx, plan)
 
 
 def _bind(ctx: Context, request: Request) -> Call:

@@ -54,7 +54,7 @@ class CommitSystem(System):
 
     @property
     def uptime(self) -> float:
-        return time.time() - self.device.lab.booted
+        return time.time() - self.device.booted
 
     def read_model(self) -> Model:
         return self.model_of(self._running) if self._running else self.device.initial_model()

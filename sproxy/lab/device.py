@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -35,7 +37,8 @@ class LabDevice:
         self.replies: Replies = {}
         self.authorized_keys: list[str] = []
         self.tables: dict[str, str] = {}  # output that holds until a config in the pod changes
-        self.cut_off = False
+        self.cut_off = self.booting = False
+        self.booted = lab.booted
         self.hang_ups: set[Callable[[], None]] = set()  # one for each open connection
 
     def __repr__(self) -> str:
@@ -78,6 +81,11 @@ class LabDevice:
         return self.lab.call(lambda: self.system.startup_config())
 
     @property
+    def files(self) -> dict[str, bytes]:
+        """The device's files by path, such as `flash:image.bin`. A test may change them."""
+        return self.system.flash
+
+    @property
     def pending(self) -> list[str]:
         """Which of "lock", "candidate", "session" and "timer" a change has left behind."""
         return self.lab.call(lambda: self.system.unfinished())
@@ -109,6 +117,24 @@ class LabDevice:
     def disconnect(self) -> None:
         """Drop every open connection, as a reload or an idle timer would."""
         self.lab.call(self._hang_up)
+
+    def restart(self) -> None:
+        """Drop every connection, and come back with the startup config. The files stay."""
+        self.lab.call(self._restart)
+
+    def _restart(self) -> None:
+        self._hang_up()
+        if self.faults.no_restart:
+            return
+        self.system.boot()
+        self.booted = time.time()
+        if self.faults.boot_time:
+            self._set_booting(True)
+            asyncio.get_running_loop().call_later(self.faults.boot_time, self._set_booting, False)
+
+    def _set_booting(self, booting: bool) -> None:
+        self.booting = booting
+        self.lab.update_port(self)
 
     def reply_to(self, command: str) -> str | None:
         """The output that overrides a command's own, if any."""

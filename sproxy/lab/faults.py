@@ -53,6 +53,13 @@ class Faults:
     reject_commit: bool = False
     hang_on_commit: bool = False
     drop_on_commit: bool = False
+    # Files and restarts
+    corrupt_copy: bool = False
+    drop_on_copy: bool = False
+    hang_on_copy: bool = False
+    slow_copy: float = 0
+    boot_time: float = 0
+    no_restart: bool = False
 
     def changed(self, **values: Any) -> Faults:
         """Return a copy with these switches set, refusing unknown names and bad values."""

@@ -45,6 +45,7 @@ class System(ABC):
 
     def __init__(self, device: LabDevice) -> None:
         self.device = device
+        self.flash: dict[str, bytes] = {}
 
     @abstractmethod
     def interface_name(self, kind: str, number: int) -> str:
@@ -60,6 +61,10 @@ class System(ABC):
 
     def keep(self) -> None:
         """Make the running config the startup config, leaving no trace in the record."""
+        return
+
+    def boot(self) -> None:
+        """Lose whatever a restart loses."""
         return
 
     @abstractmethod

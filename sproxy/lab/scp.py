@@ -2,26 +2,36 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from asyncssh import SSHServerChannel
 
-    from sproxy.lab.terminal import Shell
+    from sproxy.lab.device import LabDevice
 
 MAX_FILE = 32 << 20
 _MAX_HEADER = 4096
 
 
+class FileStore(Protocol):
+    def scp_allowed(self) -> bool: ...
+    def read_file(self, path: str) -> bytes | None: ...
+    def write_file(self, path: str, data: bytes) -> bool: ...
+
+
 class ScpTransfer:
     """Serves `scp -t PATH` (to the device) or `scp -f PATH` (from it)."""
 
-    def __init__(self, channel: SSHServerChannel[bytes], shell: Shell, command: str) -> None:
-        self._channel, self._shell = channel, shell
+    def __init__(
+        self, channel: SSHServerChannel[bytes], device: LabDevice, shell: FileStore, command: str
+    ) -> None:
+        self._channel, self._device, self._shell = channel, device, shell
         *options, path = command.split()
         self._path = path.strip("'\"")
         self._buffer = bytearray()
+        self._busy_until = 0.0
         self._incoming: tuple[str, int] | None = None
         self._outgoing: list[bytes] | None = None
         if not shell.scp_allowed():
@@ -37,6 +47,12 @@ class ScpTransfer:
     def feed(self, data: bytes) -> None:
         if self._outgoing is None:
             self._buffer += data
+            if self._incoming and self._device.faults.slow_copy:
+                transport = self._channel.get_extra_info("connection")._transport
+                transport.pause_reading()
+                loop, delay = asyncio.get_running_loop(), self._device.faults.slow_copy / 2**20
+                self._busy_until = max(self._busy_until, loop.time()) + delay * len(data)
+                loop.call_at(self._busy_until, self._resume, transport, self._busy_until)
             while not self._channel.is_closing() and self._receive():
                 pass
             return
@@ -46,12 +62,25 @@ class ScpTransfer:
                 return
             self._channel.write(self._outgoing.pop(0))
 
+    def _resume(self, transport: asyncio.Transport, due: float) -> None:
+        if due == self._busy_until:
+            transport.resume_reading()
+
     def _receive(self) -> bool:
         """Take one header or one file from the buffer, if it is all there."""
         if self._incoming:
             path, size = self._incoming
+            faults = self._device.faults
+            if (faults.drop_on_copy or faults.hang_on_copy) and len(self._buffer) > size // 2:
+                self._shell.write_file(path, bytes(self._buffer[: size // 2]))
+                self._channel.pause_reading()
+                if faults.drop_on_copy:
+                    self._device.disconnect()
+                return False
             if len(self._buffer) <= size:
                 return False
+            if faults.corrupt_copy:
+                self._buffer[0] ^= 1
             stored = self._shell.write_file(path, bytes(self._buffer[:size]))
             self._buffer, self._incoming = self._buffer[size + 1 :], None
             if not stored:

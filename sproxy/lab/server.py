@@ -95,7 +95,7 @@ class Server:
 
     def update_port(self, device: LabDevice) -> None:
         """Listen or refuse, as the device's state demands. A refusing port stays reserved."""
-        wanted = not (device.faults.refuse or device.cut_off)
+        wanted = not (device.faults.refuse or device.cut_off or device.booting)
         if device not in self._sockets or wanted == (device in self._listening):
             return
         sock = self._sockets[device]

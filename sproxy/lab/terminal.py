@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from sproxy.lab.scp import ScpTransfer
+from sproxy.lab.scp import FileStore, ScpTransfer
 from sproxy.lab.ssh import asyncssh
 from sproxy.lab.wire import Wire
 
@@ -34,7 +34,7 @@ class Reply:
     then: Literal["prompt", "close", "hang", "drop"] = "prompt"
 
 
-class Shell(Protocol):
+class Shell(FileStore, Protocol):
     """A platform's command interpreter, for one session."""
 
     page_length: int
@@ -49,9 +49,6 @@ class Shell(Protocol):
     def run(self, line: str) -> Reply: ...
     def interrupt(self) -> None: ...
     def log_message(self) -> str: ...
-    def scp_allowed(self) -> bool: ...
-    def read_file(self, path: str) -> bytes | None: ...
-    def write_file(self, path: str, data: bytes) -> bool: ...
 
 
 def encode(text: str) -> bytes:
@@ -94,7 +91,7 @@ class Terminal(asyncssh.SSHServerSession[bytes]):
         elif self._command is None:
             self._wire.send(encode(f"\n{self._shell.greeting()}{self._prompt()}"))
         elif self._command.startswith("scp "):
-            self._scp = ScpTransfer(self._channel, self._shell, self._command)
+            self._scp = ScpTransfer(self._channel, self._device, self._shell, self._command)
         else:
             self._shell.page_length = 0
             self._answer("", self._command, last=True)

@@ -20,6 +20,7 @@ from sproxy.modules._napalm_config import (
     config_merge_tree,
     config_tree,
 )
+from sproxy.modules._napalm_scp import scp_get, scp_put
 from sproxy.modules._napalm_vendors import junos_cli, junos_rpc, pyeapi_run_commands
 
 __all__ = [
@@ -37,6 +38,8 @@ __all__ = [
     "junos_cli",
     "junos_rpc",
     "pyeapi_run_commands",
+    "scp_get",
+    "scp_put",
 ]
 
 

@@ -26,6 +26,7 @@ from sproxy.modules._net_changes import (
     rollback,
 )
 from sproxy.modules._net_cli import commands_for
+from sproxy.modules._net_maintenance import file_copy, reload, restore
 from sproxy.modules._net_text import blockreplace, replace_pattern, save_config
 from sproxy.platforms.ports import port_name
 from sproxy.platforms.verdict import judge
@@ -39,9 +40,12 @@ __all__ = [
     "compare_config",
     "confirm_commit",
     "discard_config",
+    "file_copy",
     "load_config",
     "load_template",
+    "reload",
     "replace_pattern",
+    "restore",
     "rollback",
     "save_config",
 ]

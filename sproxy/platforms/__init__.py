@@ -16,6 +16,7 @@ from sproxy.platforms.definition import (
     Terminal,
     Timer,
 )
+from sproxy.platforms.maintenance import Files, Maintenance, Reload
 
 __all__ = [
     "Candidate",
@@ -23,10 +24,13 @@ __all__ = [
     "Checkpoint",
     "ConfigText",
     "Driver",
+    "Files",
     "Getters",
+    "Maintenance",
     "Meaning",
     "Names",
     "Platform",
+    "Reload",
     "Terminal",
     "Timer",
 ]

@@ -17,6 +17,7 @@ from sproxy.platforms.definition import (
     Terminal,
     Timer,
 )
+from sproxy.platforms.maintenance import Files, Maintenance, Reload
 
 
 def _routes(reply: Any) -> Iterator[Route]:
@@ -90,4 +91,16 @@ PLATFORM = Platform(
         routes=("show ip route vrf all",), routes_from_json=_routes, ntp_from_config=True
     ),
     evidence=("recordings", "scripted"),
+    maintenance=Maintenance(
+        Files(
+            "flash:",
+            storage="flash:",
+            checksum="verify /md5 {path}",
+            rename="rename {old} {new}",
+            delete="delete {path}",
+            scp_names={"flash:": "/mnt/flash/"},
+            needs="`aaa authorization exec default local`, or the like",
+        ),
+        Reload("reload now"),
+    ),
 )

@@ -12,6 +12,7 @@ from sproxy.platforms.definition import (
     Platform,
     Terminal,
 )
+from sproxy.platforms.maintenance import Files, Maintenance, Reload
 
 PLATFORM = Platform(
     "cisco_ios",
@@ -122,4 +123,19 @@ PLATFORM = Platform(
         ntp_from_config=True,
     ),
     evidence=("recordings", "scripted"),
+    maintenance=Maintenance(
+        Files(
+            "flash:",
+            storage=r"(?:[\w-]*flash[\w-]*|[\w-]*disk\d?|slot\d|usb\d|unix):",
+            checksum="verify /md5 {path}",
+            rename="rename {old} {new}",
+            delete="delete /force {path}",
+            home="dir",
+            questions={r"Destination filename \[": ""},
+            needs="`ip scp server enable`, and a login at level 15",
+        ),
+        # IOS offers to save after any visit to config mode, even if the two configs are the same.
+        Reload("reload", {r"has been modified\. +Save\?": "no", r"Proceed with reload\?": "y"}),
+        changed_by=r"! Last configuration change at .* by (\S+)$",
+    ),
 )

@@ -13,6 +13,7 @@ from sproxy.platforms.definition import (
     Platform,
     Terminal,
 )
+from sproxy.platforms.maintenance import Files, Maintenance, Reload
 
 PLATFORM = Platform(
     "cisco_nxos",
@@ -80,4 +81,15 @@ PLATFORM = Platform(
         ntp_from_config=True,
     ),
     evidence=("recordings", "scripted"),
+    maintenance=Maintenance(
+        Files(
+            "bootflash:",
+            storage=r"(?:bootflash|volatile|slot\d|usb\d):",
+            checksum="show file {path} md5sum",
+            rename="move {old} {new}",
+            delete="delete {path} no-prompt",
+            needs="`feature scp-server`",
+        ),
+        Reload("reload", {r"This command will reboot the system": "y"}),
+    ),
 )

@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from sproxy.platforms.maintenance import Maintenance
+
 if TYPE_CHECKING:
     from sproxy.platforms.tables import Tables
 
@@ -469,6 +471,7 @@ class Platform:
     getters: Getters = Getters()
     #: Patterns for the prompts of its other command lines, each with the definition for that one.
     variants: Mapping[str, Platform] = field(default_factory=dict)
+    maintenance: Maintenance = field(default_factory=Maintenance)
     #: What its config and changes are tested on: the vendor's own software, the recorded output of
     #: real devices, or a device that is scripted from the vendor's and other tools' sources.
     evidence: tuple[Literal["real software", "recordings", "scripted"], ...] = ()

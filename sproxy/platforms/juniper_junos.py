@@ -13,6 +13,7 @@ from sproxy.platforms.definition import (
     Terminal,
     Timer,
 )
+from sproxy.platforms.maintenance import Files, Maintenance, Reload
 
 PLATFORM = Platform(
     "juniper_junos",
@@ -84,4 +85,18 @@ PLATFORM = Platform(
         needs_config=True,
     ),
     evidence=("recordings", "scripted"),
+    maintenance=Maintenance(
+        Files(
+            "/var/tmp/",
+            storage="/",
+            checksum="file checksum md5 {path}",
+            rename="file rename {old} {new}",
+            delete="file delete {path}",
+            free="show system storage detail",
+            free_form="df",
+        ),
+        Reload("request system reboot", {r"Reboot the system \?": "yes"}, rpc="request-reboot"),
+        changed_by=r"0 +\d{4}-\d\d-\d\d \S+ \S+ by (\S+) via ",
+        change_log="show system commit",
+    ),
 )

@@ -37,6 +37,11 @@ def settled_envelope(ctx: DeviceContext, result: ChangeResult) -> Envelope:
     return _finished(ctx, envelope, result)
 
 
+def plain_envelope(ctx: DeviceContext, result: ChangeResult, **facts: Any) -> Envelope:
+    """What `net.file_copy` and `net.reload` return. They have no diff."""
+    return _finished(ctx, {"result": True, "comment": "", **facts}, result)
+
+
 def _finished(ctx: DeviceContext, envelope: Envelope, result: ChangeResult) -> Envelope:
     """Return an ordinary failure. Raise a timeout or a lost login, so that it keeps its status."""
     error = result.error

@@ -35,10 +35,20 @@ _MENTION = re.compile(
 _KEY = re.compile(r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[:=][ \t]*""")
 _FLOW_VALUE = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|[^,}]*""")
 _MAX_FILES = 50_000
+#: A larger file, such as a software image, is no template, and is not read into memory.
+_LARGEST_TEXT = 32 << 20
 
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
+
+
+def _of_large_file(path: Path) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        while piece := file.read(1 << 20):
+            digest.update(piece)
+    return digest.hexdigest()[:16]
 
 
 def _public(data: Any, parent: object = None) -> Any:
@@ -133,6 +143,9 @@ def of_folder(ctx: Context, named: Iterable[str]) -> dict[str, str]:
         if label in prints:
             continue
         try:
+            if path.stat().st_size > _LARGEST_TEXT and not inside(path, config.pillar_roots):
+                prints[label] = _of_large_file(path)
+                continue
             text = path.read_bytes().decode(errors="surrogateescape").replace("\r\n", "\n")
         except OSError as error:
             raise ConfigError(f"{path}: cannot be read: {error.strerror}") from None

@@ -48,6 +48,8 @@ def describe(ctx: Context, call: Call) -> dict[str, Any]:
         raise _refusal(f"the callable {name}", "put it in _modules, and give its name")
     if config.show_secrets:
         raise _refusal("--show-secrets", "workers do not give their secrets away")
+    if call.function.trait("uses_callers_files"):
+        raise _refusal(name, "it would use a worker's files, and not these; pass --runner local")
     _check_settings(ctx)
     try:
         encode([call.args, dict(call.kwargs)])

@@ -22,6 +22,7 @@ _SUSPENDED = 1.0
 _IDLE = 0.001
 #: Seconds between reports on clean-ups, and on other changes.
 _CLEAN_UP_REPORTS, _CHANGE_REPORTS = 2.0, 10.0
+_FIRST_ACTIVITY_REPORT = 1.0
 
 
 class Load:
@@ -48,11 +49,16 @@ class Reports:
     """Says now and then that changes are still going on, so that nobody takes them for hung."""
 
     def __init__(self) -> None:
-        self._quiet_since = time.monotonic()
+        self._quiet_since = self._activities_told = time.monotonic()
+        self._activity_pause = _FIRST_ACTIVITY_REPORT
 
     def tell(self, links: Iterable[Link]) -> None:
         now = time.monotonic()
-        changing = [link for link in links if link.changing and link.in_change]
+        links = list(links)
+        self._tell_activities(links, now)
+        changing = [
+            link for link in links if link.changing and link.in_change and not link.activity
+        ]
         cleaning = any(link.stopping for link in changing)
         if not changing:
             self._quiet_since = now
@@ -64,3 +70,13 @@ class Reports:
                 first_few(sorted(link.name for link in changing)),
                 f"{sum(link.replies for link in changing):,}",
             )
+
+    def _tell_activities(self, links: list[Link], now: float) -> None:
+        """One line for all devices, such as "r1: image.bin 40%, r2: restarting"."""
+        active = sorted(f"{link.name}: {link.activity}" for link in links if link.activity)
+        if not active:
+            self._activities_told = now
+        elif now - self._activities_told > self._activity_pause:
+            self._activities_told = now
+            self._activity_pause = min(2 * self._activity_pause, _CHANGE_REPORTS)
+            log.warning("%s", first_few(active))

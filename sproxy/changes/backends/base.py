@@ -31,6 +31,21 @@ _FRESH = 30.0
 _LATE = 1.0
 
 
+class NoReplace(Refused):
+    """The device has no way of its own to replace its whole config."""
+
+    def __init__(
+        self,
+        why: str = "this platform has no way to replace its config",
+        fix: str = "merge instead",
+    ) -> None:
+        super().__init__(why, fix)
+        self.why, self.fix = why, fix
+
+    def __str__(self) -> str:
+        return f"{self.why}; {self.fix}"
+
+
 class Config:
     """A config as it was read. Nobody may alter its tree, as several plans share it."""
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from sproxy.changes.backends import checkpoints, masks
-from sproxy.changes.backends.base import Backend, silence_limit
+from sproxy.changes.backends.base import Backend, NoReplace, silence_limit
 from sproxy.changes.backends.console import (
     Console,
     delimiter,
@@ -110,7 +110,7 @@ class Cli(Backend):
 
     def plan(self, intent: Intent) -> ChangePlan:
         if intent.replace:
-            raise Refused("this platform has no way to replace its config; merge instead")
+            raise NoReplace
         self.check_timer(intent)
         pieces = self.typeable(intent)
         base = self.running()

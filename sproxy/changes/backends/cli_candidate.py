@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from sproxy.changes.backends import sessions
-from sproxy.changes.backends.base import Config, silence_limit
+from sproxy.changes.backends.base import Config, NoReplace, silence_limit
 from sproxy.changes.backends.cli import Cli
 from sproxy.changes.backends.console import Console, filled
 from sproxy.changes.plan import ChangePlan
@@ -65,7 +65,7 @@ class CliCandidate(Cli):
         if not self.has_candidate:
             return super().plan(intent)
         if intent.replace and not (commands.clear or commands.replace):
-            raise Refused("this platform has no way to replace its config; merge instead")
+            raise NoReplace
         self.check_timer(intent)
         pieces, base = self.typeable(intent), self.running()
         if not self._enter():

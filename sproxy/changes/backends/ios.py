@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
+import io
 import re
-from typing import Any
 
-from sproxy.changes.backends.base import silence_limit
+from sproxy.changes.backends.base import NoReplace, silence_limit
 from sproxy.changes.backends.cli import Cli
 from sproxy.changes.options import Intent, check_minutes
 from sproxy.changes.plan import ChangePlan
@@ -15,8 +14,8 @@ from sproxy.configtree import tree as trees
 from sproxy.configtree.diff import between
 from sproxy.configtree.parser import Line
 from sproxy.configtree.text import checked
-from sproxy.core.errors import DeviceError, Refused
-from sproxy.core.text import decode_wire
+from sproxy.connections import scp
+from sproxy.core.errors import Refused
 
 _ARCHIVE = "an archive (`archive`, with a `path`)"
 _HAS_ARCHIVE = re.compile(r"^archive\s*\n(?: .*\n)*? path ", re.MULTILINE)
@@ -64,7 +63,9 @@ class Ios(Cli):
             "an SSH login, not telnet": self.console.session.protocol == "ssh",
         }
         if missing := [what for what, there in needs.items() if not there]:
-            raise Refused(f"a replace needs {' and '.join(missing)}; add that, or merge instead")
+            raise NoReplace(
+                f"a replace needs {' and '.join(missing)}", "add that, or merge instead"
+            )
         wanted = trees.parse(self._replacement, self.platform)
         diff = between(running, wanted, self.platform)
         return ChangePlan(intent, diff, (diff,) * len(intent.texts), (), base, wanted)
@@ -105,13 +106,11 @@ class Ios(Cli):
             place = found[1] if found else "flash:"
         data = self._replacement.encode(self.ctx.settings.optional_args.get("encoding") or "utf-8")
         self._file = f"{place}{name}"
-        self.link.load_ssh()
-        from sproxy.connections.transport import ssh
-
-        # IOS allows one channel on a connection, so the copy has a login of its own.
-        with self.link.beside() as link:
-            self.link.phase = f"copying the config to {self._file}"
-            link.wait(_copy(ssh.login(link), self._file, name, data))
+        try:  # from memory, so that the config is never on this machine's disk
+            with scp.sending(self.link, self._file) as sender:
+                sender.send(name, io.BytesIO(data), len(data), 0o600)
+        except scp.ScpFailed as exc:
+            raise Refused(f"cannot copy the config to {self._file} by SCP: {exc}") from None
         digest = hashlib.md5(data, usedforsecurity=False).hexdigest()
         if digest not in self.console.say(f"verify /md5 {self._file}"):
             raise Refused(f"{self._file} did not arrive intact; check the free space with `dir`")
@@ -125,20 +124,3 @@ def _in_file(line: Line) -> str:
     if line.is_banner:
         return f"{start} \x03{line.body}\x03"
     return start if line.body is None else f"{start}\n{line.body}"
-
-
-async def _copy(login: Any, path: str, name: str, data: bytes) -> None:
-    """Send one file by SCP from memory, so that it is never on this machine's disk."""
-    import asyncssh
-
-    try:
-        writer, reader, _ = await (await login()).open_session(f"scp -t {path}", encoding=None)
-        for part in (b"", f"C0600 {len(data)} {name}\n".encode(), data + b"\0"):
-            writer.write(part)
-            if await reader.read(1) != b"\0":
-                said = decode_wire(await reader.readline()).strip()
-                raise DeviceError(said or "it closed the channel")
-        with contextlib.suppress(OSError):
-            writer.close()
-    except (asyncssh.Error, OSError, DeviceError) as exc:
-        raise Refused(f"cannot copy the config to {path} by SCP: {exc}") from None

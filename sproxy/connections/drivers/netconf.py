@@ -100,6 +100,10 @@ class Channel:
         return self._stream.open
 
     @property
+    def has_only_read(self) -> bool:
+        return self._only_read
+
+    @property
     def is_pristine(self) -> bool:
         """Whether it has only ever read, and so holds no lock or candidate, and owes no reply."""
         return self._only_read and not self._awaiting and self._stream.is_quiet

@@ -31,6 +31,7 @@ class StockStream:
         self._decode = wire_decoder(channel.encoding)
         self._received = 0
         self.open = True
+        self.has_failed = False
 
     def write(self, text: str) -> None:
         self._link.check()
@@ -80,5 +81,6 @@ class StockStream:
         self._writer.remote_conn.close()
 
     def _lost(self) -> ConnectionLost:
+        self.has_failed = True
         self._link.check()
         return ConnectionLost(f"the device closed the connection while {self._link.phase}")

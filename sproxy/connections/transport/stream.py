@@ -34,6 +34,8 @@ class Stream:
         self._channel: Any = None
         self._received = 0
         self.open = True
+        #: Whether a read or a write has found it closed.
+        self.has_failed = False
 
     def connection_made(self, channel: Any) -> None:
         self._channel = channel
@@ -106,4 +108,5 @@ class Stream:
             self._link.loop.soon(self._channel.close)
 
     def _lost(self) -> ConnectionLost:
+        self.has_failed = True
         return ConnectionLost(f"the device closed the connection while {self._link.phase}")

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from sproxy.lab import flash
 from sproxy.lab.eos import show
 from sproxy.lab.eos.editor import Editor
 from sproxy.lab.eos.system import Eos, Session, render
@@ -143,7 +144,32 @@ class Interpreter:
         self.device.record.count("saves", target == "startup-config")
         return show.Said("Copy completed successfully.\n")
 
+    def _directory(self, url: str = "flash:") -> str:
+        if _url(url) != "flash:":
+            raise Refusal(f"% Error listing directory {url} (No such file or directory)")
+        rows = "".join(
+            f"       -rwx {len(data):>11}  Jan  1 00:00  {path.removeprefix('flash:')}\n"
+            for path, data in self.system.flash.items()
+        )
+        space = f"{flash.SIZE} bytes total ({flash.free(self.system)} bytes free)"
+        return f"Directory of flash:/\n\n{rows}\n{space}\n"
+
+    def _verify(self, url: str) -> str:
+        if (digest := flash.md5(self.system, _url(url))) is None:
+            raise Refusal(f"% Error reading {url} (No such file or directory)")
+        return f"verify /md5 ({url}) = {digest}\n"
+
+    def _rename(self, old: str, new: str) -> None:
+        if not flash.rename(self.system, _url(old), _url(new)):
+            raise Refusal(f"% Error renaming {old} to {new} (No such file or directory)")
+
+    def _reload(self) -> None:
+        self.device.record.note("writes", "reload")
+        self.device.restart()
+
     def _delete(self, url: str) -> None:
+        if flash.delete(self.system, _url(url)):
+            return
         if not url.startswith("flash:") or not self.system.files.pop(_url(url), None):
             raise Refusal(f"% Error deleting {url} (No such file or directory)")
         self.device.record.note("writes", f"delete {url}")
@@ -188,6 +214,10 @@ def _grammar() -> Grammar[Callable[..., Any]]:
         ("configure checkpoint restore <word>", lambda it, name: it._replace(f"checkpoint:{name}")),
         ("copy <word> <word>", cli._copy),
         ("delete <word>", cli._delete),
+        ("dir [<word>]", cli._directory),
+        ("verify /md5 <word>", cli._verify),
+        ("rename <word> <word>", cli._rename),
+        ("reload now", cli._reload),
         ("write [memory]", lambda it: it._copy("running-config", "startup-config")),
         ("show running-config [all] [sanitized]", lambda it: it.system.running_config()),
         ("show startup-config", lambda it: it.system.startup_config()),

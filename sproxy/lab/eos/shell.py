@@ -5,12 +5,16 @@ from __future__ import annotations
 import json
 import re
 
+from sproxy.lab import flash
 from sproxy.lab.eos import show
 from sproxy.lab.eos.commands import Interpreter, complaint
 from sproxy.lab.eos.system import Eos
 from sproxy.lab.ios.grammar import Refusal
 from sproxy.lab.ios.system import Interrupted
 from sproxy.lab.terminal import DEFAULT_PAGE, Reply
+
+#: SCP reaches the flash by its Linux path.
+_FLASH = "/mnt/flash/"
 
 
 class EosShell:
@@ -71,10 +75,11 @@ class EosShell:
         return "Jan  1 00:00:00 ConfigAgent: %SYS-5-CONFIG_I: Configured from console"
 
     def scp_allowed(self) -> bool:
-        return False
+        return not self._device.faults.no_scp
 
     def read_file(self, path: str) -> bytes | None:
-        return None
+        return self._cli.system.flash.get(path.replace(_FLASH, "flash:", 1))
 
     def write_file(self, path: str, data: bytes) -> bool:
-        return False
+        name = path.replace(_FLASH, "flash:", 1)
+        return path.startswith(_FLASH) and flash.store(self._cli.system, name, data)

@@ -51,7 +51,7 @@ def _version(eos: Eos) -> Data:
         "systemMacAddress": unix.colon_mac(links.mac(eos.device)),
         "version": VERSION,
         "internalVersion": VERSION,
-        "bootupTimestamp": eos.device.lab.booted,
+        "bootupTimestamp": eos.device.booted,
         "uptime": eos.uptime,
     }
     data = _Laid(facts)
@@ -308,7 +308,7 @@ def _sessions(eos: Eos) -> Data:
     data.text = lines(f"  {name:<36} {state}" for name, state in rows)
     if timer := eos.timer:
         data["commitTimerSessionName"] = eos.timed_session
-        data["commitTimerExpireTime"] = timer.since - eos.device.lab.booted + timer.seconds
+        data["commitTimerExpireTime"] = timer.since - eos.device.booted + timer.seconds
     return data
 
 

@@ -95,6 +95,11 @@ class Eos(CommitSystem):
     def keep(self) -> None:
         self.files["startup-config"] = self.running.copy()
 
+    def boot(self) -> None:
+        self.stop_timer()
+        self.sessions.clear()
+        self.adopt(self.files["startup-config"].copy())
+
     def blank(self) -> Node:
         return self._merged(Node(), "\n".join(f"interface {name}" for name in self.ports))
 

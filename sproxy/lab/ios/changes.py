@@ -179,14 +179,23 @@ def reload(shell: IosShell) -> str:
     def proceed(answer: str) -> str:
         if answer.lower() in ("", "y", "yes"):
             shell.device.record.note("writes", "reload")
-            shell.system.stop_timer()
-            shell.system.adopt(shell.system.parse(shell.system.startup_config(), faulty=False)[0])
-            shell.device.disconnect()
+            shell.device.restart()
         return ""
 
+    def save_first(answer: str) -> str:
+        if not answer or not ("yes".startswith(answer.lower()) or "no".startswith(answer.lower())):
+            shell.ask(_SAVE_FIRST, save_first)
+            return "% Please answer 'yes' or 'no'.\n"
+        if answer.lower().startswith("y"):
+            shell.system.save()
+        return shell.ask("Proceed with reload? [confirm]", proceed)
+
+    if shell.system.running_config() != shell.system.startup_config():
+        return "\n" + shell.ask(_SAVE_FIRST, save_first)
     return shell.ask("Proceed with reload? [confirm]", proceed)
 
 
+_SAVE_FIRST = "System configuration has been modified. Save? [yes/no]: "
 _REPLACE = "configure replace <word> [list] [force] [ignorecase]"
 
 COMMANDS = (

@@ -6,6 +6,7 @@ import hashlib
 import re
 from typing import TYPE_CHECKING
 
+from sproxy.lab import flash
 from sproxy.lab.ios.grammar import Refusal
 from sproxy.lab.ios.text import lines, timestamp
 
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from sproxy.lab.ios.shell import IosShell
     from sproxy.lab.ios.system import Ios
 
-FLASH_SIZE = 64 << 20
 RUNNING, STARTUP = "system:running-config", "nvram:startup-config"
 
 
@@ -46,16 +46,9 @@ def read_text(system: Ios, path: str) -> str:
 def store(system: Ios, path: str, data: bytes) -> bool:
     """Write to flash, unless the path is elsewhere or the flash is full."""
     path = resolve(path)
-    room = _free(system) + len(system.flash.get(path, b""))
-    if not re.fullmatch(r"flash:[\w.-]{1,120}", path) or len(data) > room:
-        return False
-    system.flash[path] = data
-    system.device.record.note("writes", path)
-    return True
-
-
-def _free(system: Ios) -> int:
-    return FLASH_SIZE - sum(map(len, system.flash.values()))
+    return bool(re.fullmatch(r"(?:boot)?flash:[\w.-]{1,120}", path)) and flash.store(
+        system, path, data
+    )
 
 
 def _with_header(system: Ios, text: str) -> str:
@@ -117,7 +110,7 @@ def directory(shell: IosShell, path: str = "flash:") -> str:
     ]
     return (
         f"Directory of {wanted.replace(':', ':/')}\n\n{lines(rows or ['No files in directory'])}\n"
-        f"{FLASH_SIZE} bytes total ({_free(system)} bytes free)\n"
+        f"{flash.SIZE} bytes total ({flash.free(system)} bytes free)\n"
     )
 
 
@@ -146,7 +139,22 @@ def delete(shell: IosShell, path: str) -> str:
     return remove() if "/force" in shell.words else shell.ask(f"Delete {name}? [confirm]", remove)
 
 
+def rename(shell: IosShell, old: str, new: str) -> str:
+    place, _, name = resolve(new).partition(":")
+
+    def move(answer: str = "") -> str:
+        target = f"{place}:{answer or name}"
+        if target in shell.system.flash:
+            raise Refusal(f"%Error renaming {old} to {target} (File exists)")
+        if not flash.rename(shell.system, resolve(old), target):
+            raise Refusal(f"%Error renaming {old} to {target} (No such file or directory)")
+        return ""
+
+    return shell.ask(f"Destination filename [{name}]? ", move)
+
+
 COMMANDS = (
+    ("rename <word> <word>", rename),
     ("show running-config [all|full|brief]", show_running),
     ("show running-config interface <if>", show_running_interface),
     ("show startup-config", show_startup),

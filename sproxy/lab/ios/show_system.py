@@ -20,7 +20,7 @@ def _product(shell: IosShell) -> str:
 
 def version(shell: IosShell) -> str:
     device = shell.device
-    hours, minutes = divmod(int(time.time() - device.lab.booted) // 60, 60)
+    hours, minutes = divmod(int(time.time() - device.booted) // 60, 60)
     days, hours = divmod(hours, 24)
     parts = {"week": days // 7, "day": days % 7, "hour": hours, "minute": minutes}
     uptime = ", ".join(f"{count} {unit}{'s' * (count != 1)}" for unit, count in parts.items())

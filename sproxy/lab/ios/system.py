@@ -68,10 +68,6 @@ class Ios(System):
         return {self.interface_name("port", port): port for port in range(topology.PORTS)}
 
     @cached_property
-    def flash(self) -> dict[str, bytes]:
-        return {}
-
-    @cached_property
     def running(self) -> Node:
         """Built on first use: until then, the initial model answers for the device."""
         root = Node()
@@ -126,6 +122,10 @@ class Ios(System):
 
     def keep(self) -> None:
         self._saved = self.running_config()
+
+    def boot(self) -> None:
+        self.stop_timer()
+        self.adopt(self.parse(self.startup_config(), faulty=False)[0])
 
     def adjust(self, before: Faults) -> None:
         now, name = self.device.faults, self.device.name

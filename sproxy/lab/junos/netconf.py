@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import asyncio
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 from xml.sax.saxutils import quoteattr
 
 from sproxy.lab.ios.system import Interrupted
-from sproxy.lab.junos import config, reads, schema
+from sproxy.lab.junos import config, files, reads, schema
 from sproxy.lab.junos.config import Rejected
 from sproxy.lab.junos.reads import xml
 from sproxy.lab.junos.system import Junos
+from sproxy.lab.scp import ScpTransfer
 from sproxy.lab.ssh import asyncssh
 from sproxy.lab.tree import Node
 from sproxy.lab.wire import Wire
@@ -19,6 +21,7 @@ END = b"]]>]]>"
 MAX_MESSAGE = 16 << 20
 BASE = "urn:ietf:params:xml:ns:netconf:base:1.0"
 OK = "<ok/>"
+_SHUTDOWN = 0.5
 _FEATURES = ("candidate", "confirmed-commit", "rollback-on-error")
 _CAPABILITIES = ("base:1.0", *(f"capability:{name}:1.0" for name in _FEATURES))
 
@@ -34,6 +37,8 @@ class NetconfSession(asyncssh.SSHServerSession[bytes]):
     def __init__(self, system: Junos) -> None:
         self._system, self._device = system, system.device
         self._input = bytearray()
+        self._command = ""
+        self._scp: ScpTransfer | None = None
         self._private: Node | None = None
         self._loaded = False  # whether this session has changed the shared candidate
 
@@ -48,7 +53,15 @@ class NetconfSession(asyncssh.SSHServerSession[bytes]):
     def subsystem_requested(self, subsystem: str) -> bool:
         return subsystem == "netconf"
 
+    def exec_requested(self, command: str) -> bool:
+        self._command = command
+        return command.startswith("scp ")
+
     def session_started(self) -> None:
+        if self._command:
+            disk = files.Disk(self._system)
+            self._scp = ScpTransfer(self._channel, self._device, disk, self._command)
+            return
         if self._device.faults.hang:
             self._wire.stop()
             return
@@ -58,6 +71,9 @@ class NetconfSession(asyncssh.SSHServerSession[bytes]):
         self._wire.send(xml(hello).encode() + END)
 
     def data_received(self, data: bytes, datatype: int | None) -> None:
+        if self._scp:
+            self._scp.feed(data)
+            return
         self._input += data
         if len(self._input) > MAX_MESSAGE:
             self._wire.drop()
@@ -118,6 +134,10 @@ class NetconfSession(asyncssh.SSHServerSession[bytes]):
             return xml(reads.RPCS[name](system, request))
         if name == "command":
             return xml(reads.command(system, request.text or "", request.get("format") == "text"))
+        if name == "request-reboot":  # Junos answers first, and goes down a little later
+            self._device.record.note("writes", "reload")
+            asyncio.get_running_loop().call_later(_SHUTDOWN, self._device.restart)
+            return xml({"request-reboot-results": {"request-reboot-status": "Shutdown NOW!"}})
         if name == "get-configuration":
             return self._show(request)
         if name == "load-configuration":

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element
 from xml.sax.saxutils import escape
 
 from sproxy.lab import links, routing, unix
-from sproxy.lab.junos import config
+from sproxy.lab.junos import config, files
 from sproxy.lab.junos.config import Rejected
 from sproxy.lab.junos.system import VERSION, Junos
 from sproxy.lab.model import Interface
@@ -313,6 +313,17 @@ def command(junos: Junos, line: str, as_text: bool) -> Data:
         if address is None:
             raise Rejected(f"cannot resolve {target}: Host name lookup failure")
         return _probe(junos, verb, address, int(count[1]) if count else 5, as_text)
+    if (reply := files.command(junos, line)) is not None:
+        return {"output": f"\n{reply}"}
+    if line == "show system commit" and as_text:
+        user = junos.device.lab.username
+        stamps = (
+            time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(each.time)) for each in junos.history
+        )
+        rows = (
+            f"{number:<3} {stamp} UTC by {user} via cli\n" for number, stamp in enumerate(stamps)
+        )
+        return {"output": "\n" + "".join(rows)}
     if line.startswith("show ntp associations"):
         return {"output": "\n" + unix.ntp_associations(junos.device)}
     if line.startswith("show configuration"):

@@ -73,6 +73,9 @@ class Junos(CommitSystem):
         del self.history[KEPT_COMMITS:]
         super().adopt(root)
 
+    def boot(self) -> None:
+        self.candidate = self.locked_by = None
+
     def first_config(self) -> Node:
         return self._merged(Node(), "\n".join(f"set {line}" for line in self._first_lines()))
 
