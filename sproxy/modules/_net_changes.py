@@ -32,13 +32,18 @@ def load(
         owned = owned_of(ctx, owns, allow_empty)
         text = source()
     except SproxyError as exc:
-        if ctx.can_connect:  # or net.commit would commit a part of the whole
-            ctx.link.staged = []
-        if getattr(exc, "status", "failed") != "failed":
-            raise
-        return {"result": False, "out": None, "comment": str(exc)}
+        return not_loaded(ctx, exc)
     result = engine.apply(ctx, [text], options, owned=[owned])
     return change_envelope(ctx, result, text if debug else "")
+
+
+def not_loaded(ctx: DeviceContext, error: SproxyError) -> Envelope:
+    """The result of a load that has no text to send."""
+    if ctx.can_connect:  # or net.commit would commit a part of the whole
+        ctx.link.staged = []
+    if getattr(error, "status", "failed") != "failed":
+        raise error
+    return {"result": False, "out": None, "comment": str(error)}
 
 
 def load_snippet(

@@ -86,6 +86,7 @@ PLATFORM = Platform(
         ),
         save="write memory",
         needs_config=True,
+        acl_generator="aerleon.lib.arista:Arista",
     ),
     getters=Getters(
         routes=("show ip route vrf all",), routes_from_json=_routes, ntp_from_config=True

@@ -116,6 +116,7 @@ PLATFORM = Platform(
         },
         routine_questions={r"remove all username related configurations": "y"},
         needs_config=True,
+        acl_generator="aerleon.lib.cisco:Cisco",
     ),
     getters=Getters(
         neighbors="show lldp neighbors detail",

@@ -81,6 +81,7 @@ PLATFORM = Platform(
         saves_itself=True,
         questions={r"This commit will replace or remove the entire": "yes"},
         needs_config=True,
+        acl_generator="aerleon.lib.ciscoxr:CiscoXR",
     ),
     getters=Getters(neighbors="show lldp neighbors detail", routes=("show route",)),
     evidence=("recordings", "scripted"),

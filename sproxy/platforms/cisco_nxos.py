@@ -74,6 +74,7 @@ PLATFORM = Platform(
         save="copy running-config startup-config",
         saved="Copy complete",
         needs_config=True,
+        acl_generator="aerleon.lib.cisconx:CiscoNX",
     ),
     getters=Getters(
         neighbors="show lldp neighbors detail",

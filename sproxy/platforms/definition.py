@@ -435,6 +435,8 @@ class Changes:
     routine_questions: Mapping[str, str] = field(default_factory=dict)
     #: Whether `netmiko.send_config` refuses to type lines when the config cannot be read.
     needs_config: bool = False
+    #: aerleon's class that writes access lists for `netacl`, as `module:name`.
+    acl_generator: str = ""
 
 
 @dataclass(frozen=True)

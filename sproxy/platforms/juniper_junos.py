@@ -83,6 +83,7 @@ PLATFORM = Platform(
         saves_itself=True,
         questions={r"Delete everything under this level": "yes"},
         needs_config=True,
+        acl_generator="aerleon.lib.juniper:Juniper",
     ),
     evidence=("recordings", "scripted"),
     maintenance=Maintenance(

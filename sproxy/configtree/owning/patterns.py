@@ -26,8 +26,12 @@ class Pattern:
     steps: tuple[tuple[Start, ...], ...]
 
     def matches(self, depth: int, key: str) -> bool:
-        line = _words(shown(key))
-        return any(len(line) >= len(start) and _agree(start, line) for start in self.steps[depth])
+        for start in self.steps[depth]:
+            if start[-1] == "*" or start[-1] in key:  # most lines fail here, unsplit
+                line = _words(shown(key))
+                if len(line) >= len(start) and _agree(start, line):
+                    return True
+        return False
 
     def leads_along(self, path: Path) -> bool:
         """Whether the pattern matches these nested lines, as far as both go."""

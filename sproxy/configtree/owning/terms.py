@@ -10,6 +10,8 @@ from sproxy.configtree.tree import GROUP, Tree, is_access_list, numbered_copies,
 from sproxy.core.errors import Refused
 from sproxy.platforms.definition import Platform
 
+_TAGS = ("remark $", 'remark "$')
+
 
 def with_whole_lists(
     config: Tree, said: Tree, patterns: list[Pattern], platform: Platform
@@ -53,7 +55,7 @@ def _place(texts: list[str], heading: str) -> slice:
     for start, text in enumerate(texts):
         # After another remark it is a comment, unless that one is a tag such as `$Id: 7 $`.
         earlier = texts[start - 1] if start else ""
-        if text == heading and (not is_remark(earlier) or "remark $" in earlier):
+        if text == heading and (not is_remark(earlier) or earlier.startswith(_TAGS)):
             end = start
             while end < len(texts) and is_remark(texts[end]):
                 end += 1

@@ -56,6 +56,10 @@ _SEND = "read_timeout use_textfsm strip_prompt strip_command normalize cmd_verif
 _SNMP = f"chassis_id community contact location {_COMMIT}"
 _MERGE = "merge_config merge_path:file saltenv"
 _DIFF = "candidate_path:file running_path:file"
+_ACL = (
+    "pillar_key pillarenv saltenv merge_pillar revision_id revision_no revision_date "
+    f"revision_date_format {_COMMIT} debug revert_in save verify:call"
+)
 _STATE = "saltenv !pillar"
 
 ALLOWED: Mapping[str, str] = MappingProxyType(
@@ -130,6 +134,11 @@ ALLOWED: Mapping[str, str] = MappingProxyType(
         "net.rollback": "jid:word save",
         "net.traceroute": "destination source ttl timeout vrf",
         "net.vlans": "",
+        "netacl.load_filter_config": "filter_name filter_options terms prepend only_lower_merge "
+        + _ACL,
+        "netacl.load_policy_config": f"filters prepend only_lower_merge {_ACL}",
+        "netacl.load_term_config": "filter_name term_name filter_options source_service "
+        f"destination_service term_fields {_ACL}",
         "netmiko.commit": "",
         "netmiko.send_command": f"command_string expect_string:regex textfsm_template:file {_SEND} "
         "!use_ttp !ttp_template !use_genie auto_find_prompt delay_factor max_loops",
