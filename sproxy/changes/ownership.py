@@ -58,10 +58,10 @@ def resolved(backend: Backend, intent: Intent, commits: bool) -> Intent:
             )
     has_timer = intent.timer or (ctx.terms.atomic and not backend.no_timer())
     if commits and not has_timer and (lost := _lost_way_in(ctx, first, config)):
-        remedy_for = "add it to the text"
+        advice = "add it to the text"
         if not backend.no_timer():
-            remedy_for += ", or guard the change with revert_in or verify"
-        raise Refused(f"this would remove {lost}, which sproxy came in by; {remedy_for}")
+            advice += ", or guard the change with revert_in or verify"
+        raise Refused(f"this would remove {lost}, which sproxy comes in by; {advice}")
     return replace(intent, texts=tuple(texts), owned=(), sources=tuple(sources))
 
 

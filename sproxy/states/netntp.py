@@ -39,7 +39,8 @@ def managed(ctx: DeviceContext, name: str, peers: Any = None, servers: Any = Non
         return Piece("\n".join([*removals, snippets.ntp(ctx, **additions)]), changes)
 
     kinds = "|".join(kind.removesuffix("s") for kind in wanted)
-    return Candidate(build, reads=rf"\bntp\b[ \t]*({kinds}|[{{>\"]|$)")
+    keeps = tuple(f"{start} {kind}" for start in ("ntp", "system ntp") for kind in kinds.split("|"))
+    return Candidate(build, reads=rf"\bntp\b[ \t]*({kinds}|[{{>\"]|$)", keeps=keeps)
 
 
 def _hosts(written: Any, kind: str) -> list[str]:

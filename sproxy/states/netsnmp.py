@@ -58,7 +58,9 @@ def managed(ctx: DeviceContext, name: str, config: Any = None, defaults: Any = N
                 listed.setdefault("community", []).append(entry)
         return Piece(snippets.snmp(ctx, add, remove), changes)
 
-    return Candidate(build, reads=_READS)
+    keys = [key.replace("_", "-") for key in wanted]
+    keeps = tuple(f"{start} {key}" for start in ("snmp-server", "snmp") for key in keys)
+    return Candidate(build, reads=_READS, keeps=keeps)
 
 
 def _verb(old: object, new: object) -> str:

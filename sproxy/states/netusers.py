@@ -54,7 +54,7 @@ def managed(ctx: DeviceContext, name: str, users: Any = None, defaults: Any = No
         changes = {"added": added, "updated": updated, "removed": removed}
         return Piece(text, {verb: some for verb, some in changes.items() if some})
 
-    return Candidate(build, reads=_READS)
+    return Candidate(build, reads=_READS, keeps=("username", "system login user"))
 
 
 def _keys(details: Mapping[str, Any]) -> list[str]:

@@ -138,7 +138,7 @@ def test_a_staged_load_owns_what_earlier_loads_add(router, driver):
 def test_the_account_in_use_goes_only_under_a_timer(router, driver, text, owns):
     device = router(driver)
     first = device.config
-    assert "which sproxy came in by" in device.load(text, owns=owns).error
+    assert "which sproxy comes in by" in device.load(text, owns=owns).error
     assert device.config == first
     assert device.done(text, owns=owns, revert_in="5m", test=True)["diff"]
 
@@ -193,13 +193,13 @@ def test_a_platform_whose_lines_are_unknown_is_refused(router, name):
     [
         ({"owns": "logging"}, "give those lines to one state"),
         ({}, "move the line to that state"),
+        ({"owns": "ntp"}, "give those lines to one state"),
     ],
 )
 def test_states_that_would_undo_each_other_are_an_error_before_any_change(site, second, why):  # noqa: F811
     device = site.on("ios")
     first = device.running_config
     states = {
-        "ntp": {"template_source": "ntp server 192.0.2.1"},
         "one": {"template_source": "logging host 192.0.2.1", "owns": "logging host"},
         "two": {"template_source": "logging host 192.0.2.2", **second},
     }
@@ -207,7 +207,8 @@ def test_states_that_would_undo_each_other_are_an_error_before_any_change(site, 
         name: {"netconfig.managed": [{k: v} for k, v in args.items()]}
         for name, args in states.items()
     }
-    site.write({"main.sls": json.dumps(sls)})
+    first_state = {"ntp": {"netntp.managed": [{"servers": ["192.0.2.1"]}]}}
+    site.write({"main.sls": json.dumps(first_state | sls)})
     assert why in site.run("state.apply", "main").error
     assert device.running_config == first
 

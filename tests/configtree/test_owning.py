@@ -154,6 +154,14 @@ def test_what_a_removal_takes_with_it_is_put_back():
     ]
 
 
+def test_a_prefix_list_with_no_numbers_keeps_those_of_the_device():
+    start = "ip prefix-list A"
+    config = f"{start} seq 10 permit 192.0.2.0/24\n{start} seq 20 permit 203.0.113.0/24"
+    rows = [f"{start} permit {net}.0/24" for net in ("192.0.2", "198.51.100", "203.0.113")]
+    assert commands(config, "\n".join(rows[::2]), start) == []
+    assert commands(config, "\n".join(rows), start) == [f"{start} seq 15 permit 198.51.100.0/24"]
+
+
 def test_a_term_is_replaced_where_it_stands():
     config = "ip access-list A\n 10 remark web\n 20 permit tcp any any eq www\n 30 remark rest\n 40 deny ip any any"  # fmt: skip # noqa: E501
     text = "ip access-list A\n remark web\n permit udp any any eq 8080"

@@ -11,6 +11,7 @@ from sproxy.configtree.access_lists import is_remark, numbered
 from sproxy.configtree.effects import Typed
 from sproxy.configtree.owning import edits
 from sproxy.configtree.owning.patterns import Pattern, grafted, inside, read
+from sproxy.configtree.owning.sequences import with_sequences
 from sproxy.configtree.owning.sorting import SortedText, with_sections_marked
 from sproxy.configtree.owning.spellings import as_shown
 from sproxy.configtree.owning.terms import with_whole_lists
@@ -39,6 +40,7 @@ def remedy(
     given = [read(each, platform, config) for each in owns]
     lines = with_sections_marked(lines, config, platform)
     patterns = with_whole_lists(config, played({}, lines, platform), given, platform)[1]
+    lines = with_sequences(lines, config, patterns, platform)
     # Typed into a config that lacks all that is owned, the text says what that part is to be.
     emptied = grafted(config, _interfaces(lines, config, patterns, platform), patterns, platform)
     prediction = Prediction(emptied, platform)

@@ -44,6 +44,8 @@ class Candidate:
     reads: str = ""
     #: The part of the config that is to be exactly the text.
     owned: Owned | None = None
+    #: Patterns, in each syntax, for the lines that `build` itself keeps exact.
+    keeps: tuple[str, ...] = ()
     #: The text, if it is known before the run.
     text: str = field(default="", repr=False)
 

@@ -28,6 +28,8 @@ def check_owners(steps: list[Step], platform: Platform, problems: Problems) -> N
     problems.check()
     for step in steps:
         with problems.noted(step.where):
+            kept = step.candidate.keeps if step.candidate else ()
+            _refuse_overlap([read(text, platform) for text in kept], owners)
             _refuse_additions(step, owners, platform)
 
 
