@@ -114,6 +114,13 @@ def test_an_empty_text_needs_allow_empty(router, driver):
     assert device.done("", owns=owns, allow_empty=True)["already_configured"]
 
 
+def test_eos_over_ssh(router):
+    device = router("eos", proxy={"optional_args": {"transport": "ssh"}})
+    device.done("logging host 192.0.2.8")
+    device.done("logging host 192.0.2.9", owns="logging host")
+    assert "192.0.2.9" in device.config and "192.0.2.8" not in device.config
+
+
 @pytest.mark.parametrize("driver", SYSLOG)
 def test_a_staged_load_owns_what_earlier_loads_add(router, driver):
     device, (line, owns) = router(driver), SYSLOG[driver]

@@ -410,3 +410,10 @@ def test_all_or_none_within_a_tokens_limits(served):
     )
     assert api.run("router*", "net.load_config", verify="net.facts", **change)[1]["ok"]
     assert all("vlan 30" in device.startup_config for device in here.lab)
+
+
+def test_a_caller_may_own_lines(served):
+    here, admin = served(1)
+    owning = {"text": "ntp server 192.0.2.9", "owns": "ntp server"}
+    assert admin.run("router1", "net.load_config", kwarg=owning)[1]["ok"]
+    assert here.lab["router1"].running_config.count("ntp server") == 1

@@ -244,3 +244,14 @@ def test_a_plan_lands_on_all_or_none(cluster):
     here.lab["r1"].heal()
     client.apply_plan(plan, atomic=True, verify="check.interfaces Gi0/0").raise_on_error()
     assert all("vlan 30" in device.startup_config for device in here.lab)
+
+
+def test_a_worker_removes_strays_and_the_caller_takes_that_back(cluster):
+    here = cluster(1)
+    here.workers("default")
+    client, r0 = here.client(), here.lab["r0"]
+    first = r0.running_config
+    owning = {"text": "ntp server 192.0.2.1", "owns": ["ntp server"]}
+    assert client.run("r0", "net.load_config", kwargs=owning).ok
+    assert re.findall("ntp server .*", r0.running_config) == ["ntp server 192.0.2.1"]
+    assert client.run("r0", "net.rollback").ok and r0.running_config == first
