@@ -7,6 +7,7 @@ import textwrap
 import pytest
 
 from sproxy.configtree import tree
+from sproxy.configtree.access_lists import numbered
 from sproxy.configtree.diff import between
 from sproxy.configtree.draft import section_at
 from sproxy.configtree.forecast import forecast
@@ -84,6 +85,12 @@ def test_a_list_is_edited_in_place_even_if_the_text_deletes_it():
     config = f"{EDGE}\n 10 permit tcp any any eq www\n 25 deny ip any any"
     text = f"no {EDGE}\n{EDGE}\n permit tcp any any eq 80\n permit icmp any any\n deny ip any any"
     assert commands(config, text, EDGE) == [EDGE, " 17 permit icmp any any"]
+
+
+def test_the_numbers_in_a_text_count():
+    config = f"{EDGE}\n 10 permit tcp any any\n 20 deny ip any any"
+    text = f"{EDGE}\n 10 permit tcp any any\n 12 permit udp any any\n 20 deny ip any any"
+    assert commands(config, text, EDGE) == [EDGE, " 12 permit udp any any"]
 
 
 def test_a_new_list_is_defined_before_an_outside_line_binds_it():
@@ -288,6 +295,9 @@ def test_a_random_scope_of_a_real_config_ends_as_its_text_and_the_rest_is_untouc
             same = remedy(first, own, owns, dialect).commands
             assert not forecast(first, [same], dialect).diff, owns
             wanted = divided(edited(within, rng, dialect), scope)[0]
+            for key, below in wanted.items():  # a device keeps entries by their numbers
+                if tree.is_access_list(key, dialect) and all(numbered(each)[0] for each in below):
+                    wanted[key] = {each: {} for each in sorted(below, key=numbered)}
             lines = lines_of(rendered(wanted, dialect), dialect)
             try:
                 found = remedy(first, lines, owns, dialect, allow_empty=True).commands

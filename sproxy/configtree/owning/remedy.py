@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from sproxy.configtree import grouping, names
@@ -18,7 +19,7 @@ from sproxy.configtree.owning.terms import with_whole_lists
 from sproxy.configtree.parser import Line
 from sproxy.configtree.predict import Prediction
 from sproxy.configtree.text import EXIT
-from sproxy.configtree.tree import Tree, copy, key_of, shown
+from sproxy.configtree.tree import Tree, copy, is_access_list, key_of, shown
 from sproxy.core.errors import Refused, suggest
 from sproxy.platforms.definition import Platform, compiled
 
@@ -43,7 +44,7 @@ def remedy(
     lines = with_sequences(lines, config, patterns, platform)
     # Typed into a config that lacks all that is owned, the text says what that part is to be.
     emptied = grafted(config, _interfaces(lines, config, patterns, platform), patterns, platform)
-    prediction = Prediction(emptied, platform)
+    prediction = Prediction(emptied, _numbering(config, platform))
     typed = prediction.type(lines)
     text = SortedText(typed, config, copy(inside(prediction.tree, patterns)), patterns, platform)
     text.keep_neighbours(prediction.removed)
@@ -80,6 +81,14 @@ def played(config: Tree, lines: Sequence[Line], platform: Platform) -> Tree:
     prediction = Prediction(config, platform)
     prediction.type(lines)
     return prediction.tree
+
+
+def _numbering(config: Tree, platform: Platform) -> Platform:
+    """Only its access lists tell whether a device shows their numbers, and all may be owned."""
+    lists = (entries for key, entries in config.items() if is_access_list(key, platform))
+    if any(numbered(entry)[0] is not None for entries in lists for entry in entries):
+        return replace(platform, meaning=replace(platform.meaning, shows_numbers=True))
+    return platform
 
 
 def _interfaces(
