@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
 
 from sproxy.configtree.tree import Tree
 from sproxy.platforms.definition import Additive, Platform, compiled
+
+_RANGES_ON_A_LINE = 10
 
 
 def values(text: str, platform: Platform) -> tuple[str, list[str]] | None:
@@ -33,6 +35,25 @@ def _without_spans(listed: str, kind: Additive) -> str:
         return kind.separator.join(f"{found[1]}{number}" for number in numbers)
 
     return re.sub(span, members, listed)
+
+
+def numbered_value(text: str, platform: Platform) -> tuple[Additive, str, int] | None:
+    """For a line with one number, of a kind that takes ranges: that kind, its start, the number."""
+    for kind in platform.meaning.additive_lines:
+        found = compiled(kind.pattern).fullmatch(text) if kind.span else None
+        if found and found[2].isdecimal():
+            return kind, found[1], int(found[2])
+    return None
+
+
+def in_ranges(numbers: Iterable[int], kind: Additive) -> Iterator[tuple[str, list[int]]]:
+    """The values for as few lines as a device takes, each with the numbers that it covers."""
+    pairs = groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+    runs = [[number for _, number in run] for _, run in pairs]
+    for at in range(0, len(runs), _RANGES_ON_A_LINE):
+        some = runs[at : at + _RANGES_ON_A_LINE]
+        texts = (f"{run[0]}{kind.span}{run[-1]}" if run[1:] else str(run[0]) for run in some)
+        yield kind.separator.join(texts), [number for run in some for number in run]
 
 
 def singly(section: Tree, platform: Platform) -> Tree:

@@ -16,7 +16,7 @@ from sproxy.configtree.parser import Line
 from sproxy.configtree.set_lines import statements
 from sproxy.configtree.syntaxes import own_syntax
 from sproxy.configtree.tree import GROUP, Tree, is_access_list, keeps_order, lists, shown
-from sproxy.platforms.definition import Platform, compiled
+from sproxy.platforms.definition import Additive, Platform, compiled
 
 _BANNER = re.compile(r"(banner \S+) \^C(.*)\^C", re.DOTALL)
 
@@ -122,7 +122,26 @@ class _Section:
             elif below is not now[key] and (below or now[key]):
                 self._edit(key)
         self._planned.sort(key=lambda each: each[0])
-        return [step for _, found in self._planned for step in found]
+        return list(self._joined(step for _, found in self._planned for step in found))
+
+    def _joined(self, plan: Iterable[Step]) -> Iterator[Step]:
+        """Steps that each add or remove one number of the same list become ranges."""
+
+        def list_of(step: Step) -> tuple[Additive, str] | None:
+            if step.path != self._path or len(step.commands) != 1:
+                return None
+            found = grouping.numbered_value(step.keys[0], self._platform)
+            start, _, number = step.commands[0][1].rpartition(" ")
+            return (found[0], start) if found and number == str(found[2]) else None
+
+        for listed, run in itertools.groupby(plan, list_of):
+            if listed is None:
+                yield from run
+                continue
+            keys = {int(step.keys[0].rpartition(" ")[2]): step.keys[0] for step in run}
+            for values, numbers in grouping.in_ranges(keys, listed[0]):
+                covered = tuple(keys[number] for number in numbers)
+                yield Step(self._path, covered, [(0, f"{listed[1]} {values}")])
 
     def _victims(self, leaving: list[str], missing: Index) -> list[re.Pattern[str]]:
         """Patterns for the lines that go as a side effect of the other commands."""

@@ -64,12 +64,8 @@ def test_a_trunk_keeps_its_vlans_while_all_of_them_are_taken_back(scripted):
         VRP5, vrp.CONFIG.replace("allow-pass vlan 10 20", "allow-pass vlan 2 to 4090")
     )
     _, typed = there_and_back(r, box, f"{TRUNK} all")
-    assert {line.split()[-1] for line in typed if "allow-pass" in line} == {
-        "4091",
-        "4092",
-        "4093",
-        "4094",
-    }
+    undoing = [line for line in typed if "allow-pass" in line]
+    assert undoing == ["undo port trunk allow-pass vlan 4091 to 4094"]
 
 
 @pytest.mark.parametrize("case", [VRP5, VRP8], ids=["at once", "two-stage"])

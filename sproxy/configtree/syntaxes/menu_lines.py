@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from sproxy.configtree.draft import unquoted
@@ -29,6 +30,41 @@ class Statement:
     selector: str
     #: The values have no quotes around them.
     properties: Mapping[str, str]
+
+
+class Items:
+    """A menu's items by their lines, to be searched by their properties."""
+
+    def __init__(self, lines: Iterable[str] = ()) -> None:
+        self.all: dict[str, Mapping[str, str]] = {}
+        self._having: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        for line in lines:
+            if line.startswith("add") and (read := statement(line)):
+                self.add(line, read.properties)
+
+    def add(self, line: str, properties: Mapping[str, str]) -> None:
+        self.all[line] = properties
+        for each in properties.items():
+            self._having[each][line] = None
+
+    def remove(self, line: str) -> None:
+        for each in self.all.pop(line).items():
+            del self._having[each][line]
+
+    def selected(self, wanted: Mapping[str, str] | None) -> list[str]:
+        if wanted is None:
+            return []
+        lines = min((self._having[each] for each in wanted.items()), key=len, default=None)
+        candidates = self.all if lines is None else lines
+        return [line for line in candidates if wanted.items() <= self.all[line].items()]
+
+    def search_for(self, item: Mapping[str, str]) -> str | None:
+        """A selector that finds this item and no other, if there is one."""
+        for names in (["name"], ["comment"], [name for name in item if not name.startswith("!")]):
+            wanted = {name: item[name] for name in names if name in item}
+            if wanted and len(self.selected(wanted)) == 1:
+                return f"[ find {assignments(wanted, quoted=True)} ]"
+        return None
 
 
 def statement(text: str) -> Statement | None:

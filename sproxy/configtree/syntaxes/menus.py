@@ -14,6 +14,7 @@ from sproxy.configtree.effects import Effect, Typed
 from sproxy.configtree.parser import Line
 from sproxy.configtree.remediation import Step
 from sproxy.configtree.syntaxes.menu_lines import (
+    Items,
     Statement,
     absolute_lines,
     assignments,
@@ -79,7 +80,7 @@ class _Menu:
     def __init__(self, draft: Draft, name: str, platform: Platform) -> None:
         self._draft, self._name, self._platform = draft, name, platform
         self._path = (name,)
-        self._items = _items(draft.section(self._path))
+        self._items = Items(draft.section(self._path))
         #: The items, less what the device works out by itself, once an `add` has needed them.
         self._gists: set[str] | None = None
 
@@ -103,31 +104,34 @@ class _Menu:
         properties = _without_defaults(self._name, read.properties, self._platform)
         place = properties.pop(_PLACE, None)
         if self._gists is None:
-            self._gists = set(map(self._gist, self._items.values()))
+            self._gists = set(map(self._gist, self._items.all.values()))
         key = _item_key(properties)
-        if key in self._items or key in self._gists:
+        if key in self._items.all or key in self._gists:
             return Effect.SAME
-        following = _selected(self._items, conditions(place)) if place else []
+        following = self._items.selected(conditions(place)) if place else []
         if place == "0":
-            following = list(self._items)[:1]
+            following = [
+                each for each in self._draft.section(self._path) if each in self._items.all
+            ][:1]
         if place and not following:
             return Effect.UNKNOWN
         self._draft.add(self._path, key)
-        self._items[key] = properties
+        self._items.add(key, properties)
         self._gists.add(self._gist(properties))
         if following:
             self._put(key, following[0])
         return Effect.SET
 
     def _put(self, key: str, following: str) -> None:
+        if not keeps_order(self._name, self._platform):
+            return
         order = [each for each in self._draft.section(self._path) if each != key]
         order.insert(order.index(following), key)
         self._draft.refill(self._path, {each: {} for each in order})
-        self._items = {each: self._items[each] for each in order if each in self._items}
 
     def _edit(self, read: Statement) -> Effect:
         wanted = conditions(read.selector) if read.selector else None
-        found = _selected(self._items, wanted)
+        found = self._items.selected(wanted)
         given = read.properties
         if read.verb in ("enable", "disable"):
             given = {"disabled": "no" if read.verb == "enable" else "yes"}
@@ -149,13 +153,13 @@ class _Menu:
 
     def _forget(self, key: str) -> None:
         self._draft.remove(self._path, key)
-        del self._items[key]
+        self._items.remove(key)
         self._gists = None
 
     def _surely_lacks(self, wanted: Properties | None) -> bool:
         """Whether some value is far from that of every item, however either is spelt."""
         for name, value in (wanted or {}).items():
-            values = [item.get(name) for item in self._items.values()]
+            values = [item.get(name) for item in self._items.all.values()]
             if value and name in ("name", "comment"):
                 return value not in values
             if name.endswith("address") and ":" not in value:
@@ -163,14 +167,16 @@ class _Menu:
         return False
 
     def _set_item(self, key: str, given: Properties) -> Effect:
-        properties = _without_defaults(self._name, {**self._items[key], **given}, self._platform)
-        if properties == self._items[key]:
+        properties = _without_defaults(
+            self._name, {**self._items.all[key], **given}, self._platform
+        )
+        if properties == self._items.all[key]:
             return Effect.SAME
         new = _item_key(properties)
-        while new in self._items:
+        while new in self._items.all:
             new += "\0"
         self._draft.add(self._path, new)
-        self._items[new] = properties
+        self._items.add(new, properties)
         self._put(new, key)
         self._forget(key)
         return Effect.SET
@@ -182,7 +188,7 @@ class _Menu:
         if not selector or any(each.selector == selector for each in known):
             return selector
         if wanted is None:
-            return None if self._items else selector
+            return None if self._items.all else selector
         for each in known:
             if len(wanted) == 1 and wanted in (each.properties, conditions(each.selector)):
                 return each.selector
@@ -205,16 +211,6 @@ class _Menu:
         if not (is_default and old):
             self._draft.add(self._path, key)
         return Effect.SET
-
-
-def _items(section: Tree) -> dict[str, Properties]:
-    return {key: _read(key).properties for key in section if shown(key).split()[0] == "add"}
-
-
-def _selected(items: Mapping[str, Properties], wanted: Properties | None) -> list[str]:
-    if wanted is None:
-        return []
-    return [key for key, item in items.items() if wanted.items() <= item.items()]
 
 
 def play(draft: Draft, lines: Sequence[Line], platform: Platform, goal: Tree) -> Iterator[Typed]:
@@ -246,7 +242,7 @@ def steps(now: Tree, wanted: Tree, platform: Platform) -> list[Step]:
         old, new = now.get(menu, {}), wanted.get(menu, {})
         if list(old) != list(new):
             changes += _property_steps(menu, old, new, platform)
-            for step in _item_steps(menu, _items(old), _items(new), platform):
+            for step in _item_steps(menu, Items(old), Items(new).all, platform):
                 (changes if step.keys[0] in new else removals).append(step)
     return changes + removals[::-1]
 
@@ -270,10 +266,10 @@ def _property_steps(menu: str, old: Tree, new: Tree, platform: Platform) -> Iter
 
 
 def _item_steps(
-    menu: str, old: dict[str, Properties], new: dict[str, Properties], platform: Platform
+    menu: str, present: Items, new: dict[str, Properties], platform: Platform
 ) -> Iterator[Step]:
     ordered = keeps_order(menu, platform)
-    present = dict(old)
+    old = dict(present.all)
     leaving = [key for key in old if key not in new]
     # An item is edited only where it stands, so in an ordered menu both must be in the same gap.
     gaps: dict[tuple[str, str], int] = {}
@@ -291,18 +287,18 @@ def _item_steps(
             values = _changes(menu, old[earlier], item, platform) if earlier else None
             if earlier and (values is not None or not ordered):
                 leaving.remove(earlier)
-                if values is not None and (search := _search(old[earlier], present)):
+                if values is not None and (search := present.search_for(old[earlier])):
                     steps.append(_step(menu, f"set {search} {assignments(values)}", key, earlier))
-                    del present[earlier]
+                    present.remove(earlier)
             elif not (ordered and following):
                 steps.append(_step(menu, shown(key), key))
-            elif search := _search(following, present):
+            elif search := present.search_for(following):
                 steps.append(_step(menu, f"{shown(key)} {_PLACE}={search}", key))
-            present[key] = item
+            present.add(key, item)
         following = item
     yield from steps
     for key in leaving:
-        if search := _search(old[key], present):
+        if search := present.search_for(old[key]):
             yield _step(menu, f"remove {search}", key)
 
 
@@ -322,12 +318,3 @@ def _changes(
             return None
         values[name] = default
     return values
-
-
-def _search(item: Properties, items: Mapping[str, Properties]) -> str | None:
-    """A selector that finds this item and no other, if there is one."""
-    for names in (["name"], ["comment"], [name for name in item if not name.startswith("!")]):
-        wanted = {name: item[name] for name in names if name in item}
-        if wanted and len(_selected(items, wanted)) == 1:
-            return f"[ find {assignments(wanted, quoted=True)} ]"
-    return None

@@ -129,10 +129,15 @@ def _find(draft: Draft, path: Path, start: str) -> str | None:
     return next(iter(draft.index(path).under(start).keys), None)
 
 
+def _find_row(section: Tree, name: str) -> str | None:
+    forms = (f"edit {unquoted(name)}", f'edit "{unquoted(name)}"')
+    return next((key for key in forms if key in section), None)
+
+
 def _edit(draft: Draft, path: Path, text: str) -> tuple[Effect, str]:
-    if key := _find(draft, path, text):
-        return Effect.SAME, key
     name = unquoted(text.partition(" ")[2].strip())
+    if key := _find_row(draft.section(path), name):
+        return Effect.SAME, key
     if name == "0":  # the next free number
         taken = (int(key[5:]) for key in draft.section(path) if key[5:].isdecimal())
         name = str(max(taken, default=0) + 1)
@@ -175,7 +180,7 @@ def _field(draft: Draft, path: Path, line: Line) -> Effect:
 def _row(draft: Draft, path: Path, text: str) -> Effect:
     verb, *names = words(text)
     section = draft.section(path)
-    found = [_find(draft, path, f"edit {name}") for name in names[::2]]
+    found = [_find_row(section, name) for name in names[::2]]
     if verb == "purge" or (verb == "delete" and len(names) == 1):
         gone = list(section) if verb == "purge" else list(filter(None, found))
         for key in gone:
