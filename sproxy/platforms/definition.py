@@ -385,6 +385,8 @@ class Timer:
     most: int = 3600
     #: Whether its commands, other than `show`, are typed in config mode.
     in_config_mode: bool = False
+    #: Where `show` is "": a pattern that is found in the config of the releases that have it.
+    releases: str = ""
 
 
 @dataclass(frozen=True)

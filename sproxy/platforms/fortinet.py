@@ -38,6 +38,7 @@ PLATFORM = Platform(
         first_line=r"#config-version=",
         last_line="end",
         reencrypted=r'(?<= ENC )\S+|"-----BEGIN ENCRYPTED PRIVATE KEY-----[^"]*"',
+        secrets=(r"set \S+ ENC (\S+)",),
         hidden=rf"set (\S+) (?:ENC )?{ENCRYPTED}",
     ),
     meaning=Meaning(

@@ -49,7 +49,7 @@ PLATFORM = Platform(
     ),
     changes=Changes(
         "sproxy.changes.backends.unseen_timer:UnseenTimer",
-        offers={"timer": "on newer releases"},
+        offers={"timer": "from 7.1.070"},
         enter="system-view",
         leave="return",
         up="quit",
@@ -60,6 +60,7 @@ PLATFORM = Platform(
             confirm=("configuration commit",),
             most=65535 * 60,
             in_config_mode=True,
+            releases=r"(?m)^ ?version (?:7\.1\.0[7-9]|[89]\.)",
         ),
         save="save force",
         saved=r"(?i)\bsuccess",

@@ -16,6 +16,8 @@ from sproxy.configtree.predict import Prediction
 from sproxy.configtree.syntaxes import own_syntax
 from sproxy.configtree.text import checked
 from tests.conftest import SHARED, platform
+from tests.platforms.devices import aruba, comware, fortios, nokia, vrp
+from tests.platforms.kit import Box
 
 #: Each platform's folder of configs, and the start of its transcripts' names.
 SOURCES = {
@@ -32,16 +34,16 @@ SOURCES = {
     "mikrotik_routeros": "routeros_",
 }
 #: The lines that a device drops when a port changes its VRF or its layer.
-_RESET = re.compile(r" address |switchport|^vlan (?:access|trunk) |^vrf attach ")
+_RESET = re.compile(r" address |switchport|^vlan (?:access|trunk) |^vrf attach |^port trunk ")
 _READS = r"(show|more|display) \S*(running-config|configuration)|show \| grep|/export"
 
 
-def configs(name):
+def configs(name, transcripts=None):
     root = SHARED / "conformance"
     if not root.exists():
         pytest.skip("the real configs are absent")
     found = [path.read_text() for path in sorted(root.glob(f"configs/{name}/*.txt"))]
-    for path in sorted(root.glob(f"transcripts/{SOURCES[name]}*.yaml")):
+    for path in sorted(root.glob(f"transcripts/{transcripts or SOURCES[name]}*.yaml")):
         replies = yaml.safe_load(path.read_text())["commands"]
         for each in replies if isinstance(replies, list) else [replies]:
             for command, reply in each.items():
@@ -88,9 +90,35 @@ def test_a_config_is_no_change_to_itself(name):
 
 @pytest.mark.parametrize("name", SOURCES)
 def test_random_edits_are_reached_and_taken_back(name):
-    dialect, rng = platform(name), random.Random(name)
+    # An export leaves defaults out, so most properties have no known way back to theirs.
+    least = 0.7 if name == "mikrotik_routeros" else 0.9
+    assert proven_share(platform(name), configs(name)) > least
+
+
+@pytest.mark.parametrize(
+    "case",
+    [vrp.CASES[0], *comware.CASES, *aruba.CASES, *fortios.CASES, *nokia.CASES],
+    ids=lambda case: case.script.__name__,
+)
+def test_random_edits_where_only_a_scripted_config_is_at_hand(case):
+    dialect = platform(case.name)
+    if case.script is nokia.Classic:
+        (dialect,) = dialect.variants.values()
+    shown = case.script(Box(case.script, case.config)).command(dialect.config.running)
+    assert proven_share(dialect, [shown] * 4) > 0.7
+
+
+def test_an_aruba_controllers_config_is_no_change_to_itself():
+    dialect = platform("aruba_os")
+    for text in configs("aruba_os", "aosw_"):
+        assert not forecast(tree.parse(text, dialect), [checked(text, dialect)], dialect).diff
+
+
+def proven_share(dialect, texts):
+    """Check each way there and back, and tell how many of them were proven in full."""
+    rng = random.Random(dialect.name)
     tried = proven = 0
-    for text in configs(name):
+    for text in texts:
         first = tree.parse(text, dialect)
         for _ in range(25):
             second = edited(first, rng, dialect)
@@ -114,5 +142,4 @@ def test_random_edits_are_reached_and_taken_back(name):
             merged = without_change(second, *excerpts(first, second, dialect), dialect)
             assert not merged.overlaps and not between(first, merged.tree, dialect), change
         assert first == tree.parse(text, dialect)
-    # An export leaves defaults out, so most properties have no known way back to theirs.
-    assert proven > (0.7 if name == "mikrotik_routeros" else 0.9) * tried
+    return proven / tried

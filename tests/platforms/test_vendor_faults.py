@@ -1,9 +1,13 @@
 """What has gone wrong on platforms that are not like IOS, judged by what the device holds."""
 
+import re
+from dataclasses import replace
+
 import pytest
 
 from sproxy import DeviceError
 from sproxy.lab.terminal import Terminal
+from tests.configtree.test_real_configs import configs
 from tests.platforms.devices import aruba, comware, fortios, nokia, routeros, vrp
 
 VRP5, VRP8 = vrp.CASES
@@ -108,6 +112,43 @@ def test_a_timer_that_cannot_be_seen_still_holds_off_the_next_change(scripted):
     r.done(CX.change, revert_in=5)
     assert "awaits net.confirm_commit" in r.load("hostname other").error
     assert "hostname cx" in box.lines
+
+
+def test_an_older_comware_is_verified_with_no_timer(scripted):
+    r, box = scripted(replace(COMWARE, script=comware.Older))
+    r.done(COMWARE.change, verify="net.config")
+    assert "scp server enable" in box.lines
+    assert not [line for line in box.typed if "commit" in line]
+
+
+def test_a_comware_banner_is_text(scripted):
+    r, box = scripted(COMWARE)
+    between, _ = there_and_back(r, box, "header motd %\nreboot at noon\n# keep out\n%")
+    assert "header motd %\nreboot at noon\n# keep out\n%" in between
+
+
+@pytest.mark.parametrize("case", [CX, COMWARE, FORTIOS, ROUTEROS], ids=lambda case: case.name)
+def test_a_recorded_config_is_no_change_to_a_device_that_shows_it(scripted, case):
+    def module(ctx):
+        commands = ctx.platform.config
+        for recorded in configs(case.name):
+            # The recordings were masked, and one is only a part of a config.
+            text = re.sub(r"\*{5,}|<removed>", "word", recorded)
+            text += "\nreturn" * (case is COMWARE)
+            box.replies[commands.running] = box.replies[commands.startup] = text
+            assert ctx.call("net.load_config", text=text)["already_configured"]
+
+    configs(case.name)  # it skips where they are absent
+    r, box = scripted(case)
+    result = r.run(module)
+    assert result.ok, result.error
+    assert not {"system-view", "configure terminal"} & set(box.typed)
+
+
+def test_a_routeros_value_is_never_read_as_a_variable(scripted):
+    r, box = scripted(ROUTEROS)
+    assert "variable" in r.load('/system identity set name="a$b"').error
+    assert " set name=edge" in box.lines
 
 
 def test_a_fortios_disclaimer_is_accepted(scripted):

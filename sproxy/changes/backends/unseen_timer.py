@@ -5,6 +5,7 @@ The journal says whether one of ours runs. One that somebody else has started is
 
 from __future__ import annotations
 
+import re
 import time
 
 from sproxy.changes.backends.cli import Cli
@@ -18,6 +19,12 @@ class UnseenTimer(Cli):
     #: The plan that this backend has sent under a timer, and when that timer runs out.
     _timed: ChangePlan | None = None
     _ends: float | None = None
+
+    def no_timer(self) -> str:
+        timer = self.platform.changes.timer
+        if timer and timer.releases and not re.search(timer.releases, self.running().text):
+            return "this release has no timer that reverts a change"
+        return ""
 
     def commit(self, plan: ChangePlan) -> None:
         self._timed = plan

@@ -6,6 +6,7 @@ property, as the config shows only those that differ from their defaults.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from sproxy.configtree.diff import edits
@@ -71,6 +72,8 @@ def statements(text: str, platform: Platform) -> list[Line]:
     lines = list(absolute_lines(text, platform))
     for line in lines:
         check_one_command(line, platform)
+        if "$" in re.sub(r"\\.", "", line.text):
+            raise line.refused("holds a $, which would be read as a variable; write \\$")
     return lines
 
 

@@ -2,6 +2,7 @@
 
 import copy
 
+from sproxy.lab.terminal import Reply
 from tests.platforms.devices.vrp import Vrp
 from tests.platforms.kit import Case, Script, rows
 
@@ -9,13 +10,30 @@ from tests.platforms.kit import Case, Script, rows
 class Comware(Vrp):
     rejection = "       ^\n % Unrecognized command found at '^' position."
 
+    release, header = "7.1.070", None
+
+    def prompt(self):
+        return "" if self.header else super().prompt()
+
+    def run(self, line):
+        if line == "header motd %":
+            self.header = line
+            return Reply("Please input banner content, and quit with the character '%'.\n")
+        if self.header is None:
+            return super().run(line)
+        self.header += f"\n{line}"
+        if "%" in line:
+            self.edit(self.box.config, "undo header motd")
+            self.box.config[self.header], self.header = {}, None
+        return Reply()
+
     def shown(self, config):
         """A line of the system view is indented like those of a section."""
         blocks = [
             "\n".join(rows({key: below}, not key.startswith(("interface ", "vlan ", "acl "))))
             for key, below in config.items()
         ]
-        return "\n#\n".join(["#\n version 7.1.070, Release 3506", *blocks, "return"])
+        return "\n#\n".join([f"#\n version {self.release}, Release 3506", *blocks, "return"])
 
     def command(self, line):
         if line == "save force":
@@ -31,6 +49,10 @@ class Comware(Vrp):
 
     def edit_other(self, config, line):
         return Script.edit(self, config, line)
+
+
+class Older(Comware):
+    release = "5.20.99"
 
 
 CONFIG = """\
