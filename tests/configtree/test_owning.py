@@ -225,6 +225,7 @@ def test_terms_end_in_the_order_of_the_text_and_others_stay_in_place():
             "interface * > mtu",
             "unseen",
         ),
+        (IOS, "ntp server a\nntp key 1 ******", "ntp server a", "ntp", "not safe to type"),
         (JUNOS, "", "edit snmp\nset location a", "snmp", "whole path"),
         (JUNOS, "", "snmp { location a;", "snmp", "braces do not match"),
         (JUNOS, "", "<configuration/>", "snmp", "not XML"),

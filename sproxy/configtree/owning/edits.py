@@ -49,6 +49,12 @@ def commands(
             steps = [_with_edit(step, in_lists) for step in steps]
             steps += _typed_again(steps, wanted, platform)
         typed = [line for line, _ in remediation.typed(steps, platform)]
+        for line in typed:
+            if compiled(platform.meaning.never_typed).match(line.text):
+                raise Refused(
+                    f"owns is refused, as it would take {line.text!r}, which is not safe to "
+                    "type; own less, or make that change by hand"
+                )
         played = Prediction(now, platform, goal=wanted)
         played.type(typed)
         lines, now, in_lists = lines + typed, played.tree, {}
