@@ -29,6 +29,8 @@ class Access:
     #: Why each login that was tried did not get in, by its place.
     failures: dict[int, Refusal] = field(default_factory=dict)
     accepted: bool = False
+    #: Whether sproxy's own SSH has got in.
+    has_ssh: bool = False
     #: Whether the device has been sent this login's password, and has not answered.
     unanswered: bool = False
     #: The login that last got in, if that was not the first.

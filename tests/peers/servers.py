@@ -66,8 +66,8 @@ def sshd_command(folder, port, **options):
         "UsePAM": "no",
         "PrintMotd": "no",
         "PrintLastLog": "no",
-        "MaxStartups": "100",
     }
+    options.setdefault("MaxStartups", 100)
     config = folder / "sshd_config"
     lines = [*options.items(), ("HostKey", keygen(folder / "other_host_key", kind="ecdsa"))]
     config.write_text("".join(f"{key} {value}\n" for key, value in lines))
@@ -92,7 +92,7 @@ class OpenSSH:
 
 
 @contextlib.contextmanager
-def openssh(folder):
+def openssh(folder, **options):
     """A server that takes one key of the current user, and forwards to loopback only."""
     folder.mkdir()
     server = OpenSSH(free_port(), keygen(folder / "key"), folder / "authorized", folder / "log")
@@ -107,6 +107,7 @@ def openssh(folder):
         PubkeyAcceptedAlgorithms="+ssh-dss" if takes_dsa() else "+ssh-rsa",
         PermitOpen="127.0.0.1:*",
         SetEnv=f"HOME={folder}",
+        **options,
     )
     with serving(command, server.port, server.log):
         yield server

@@ -6,6 +6,7 @@ import pytest
 
 from sproxy import Client
 from tests.conftest import program
+from tests.peers import servers
 from tests.peers.servers import free_port, keygen, openssh, run, takes_dsa
 
 
@@ -156,3 +157,18 @@ def test_a_server_with_several_keys_is_asked_for_the_recorded_one(sshd, tmp_path
     known.write_text(f"[127.0.0.1]:{sshd.port} {key}")
     entry = sshd.entry | {"proxytype": "netmiko", "device_type": "terminal_server", "fast": fast}
     Client(devices={"h": entry}, known_hosts=known).run("h", "test.ping").raise_on_error()
+
+
+def test_a_bastions_max_startups_fails_no_device(network, private_home, tmp_path):
+    lab, client = network(20)
+    with servers.openssh(tmp_path / "gate", MaxStartups=4) as gate:
+        config = private_home / ".ssh/config"
+        config.parent.mkdir()
+        config.write_text(
+            f"Host gate\n HostName 127.0.0.1\n Port {gate.port}\n IdentityFile {gate.key}\n"
+            " StrictHostKeyChecking no\n UserKnownHostsFile /dev/null\n"
+            f"Host 127.0.0.1\n ProxyCommand ssh -F {config} -W %h:%p gate\n"
+        )
+        client.run("*", "test.ping").raise_on_error()
+        assert "past MaxStartups" in gate.log.read_text() and gate.logins == 20
+    assert len(lab.record.passwords) == 20

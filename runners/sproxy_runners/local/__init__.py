@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
 
 from sproxy.core.errors import UsageError
 from sproxy.jobs.rollout import Schedule
+from sproxy_runners.local.window import Strain, Window
 
 if TYPE_CHECKING:
     from sproxy.context import Context
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
 #: Devices in flight in one process, unless `concurrency` or `batch_size` says otherwise.
 CONCURRENCY = 100
+#: What a read may grow to in one process, while its devices are slow to answer.
+MOST_CONCURRENCY = 500
 #: With fewer devices than this for it, another process costs more than it saves.
 DEVICES_PER_PROCESS = 250
 #: The same for a job that may change devices, which parses whole configs; and its most processes.
@@ -30,6 +34,7 @@ _TICK = 0.05
 class Workers(Protocol):
     def start(self, devices: list[Device]) -> None: ...
     def results(self, wait: float) -> list[Result]: ...
+    def strains(self) -> list[Strain]: ...
     def cancel(self) -> None: ...
     def close(self) -> None: ...
 
@@ -41,33 +46,42 @@ def run(ctx: Context, plan: Plan) -> Iterator[Result]:
     processes = _processes(ctx, count, max(by_count, by_work))
     # Processes that are added for heavy work share the devices in flight, and add none.
     schedule = Schedule(ctx, plan, CONCURRENCY * (_processes(ctx, count, by_count) or 1))
-    schedule.window = min(schedule.window, descriptor_room(changes) * (processes or 1))
+    # A change never runs wider by itself: the window is how many devices a bad one hits at once.
+    is_fixed = changes or ctx.config.concurrency or ctx.config.batch_size or ctx.config.batch_wait
+    most = schedule.window if is_fixed else MOST_CONCURRENCY * (processes or 1)
+    window = Window(schedule.window, min(most, descriptor_room(changes) * (processes or 1)))
 
     def results() -> Iterator[Result]:
         workers: Workers
         if processes:
             from sproxy_runners.local.forks import Forks
 
-            workers = Forks(ctx, plan, min(processes, schedule.window))
+            workers = Forks(ctx, plan, min(processes, window.size))
         else:
             from sproxy_runners.local.threads import Threads
 
             workers = Threads(ctx, plan.call)
-        yield from follow(schedule, plan, workers)
+        yield from follow(schedule, plan, workers, window)
 
     return results()
 
 
-def follow(schedule: Schedule, plan: Plan, workers: Workers) -> Iterator[Result]:
+def follow(schedule: Schedule, plan: Plan, workers: Workers, window: Window) -> Iterator[Result]:
     """Feed the workers as the schedule allows, until every device has a result."""
+    next_look = 0.0
     try:
         while schedule.busy:
+            if (now := time.monotonic()) >= next_look:
+                next_look = now + _TICK
+                window.note_strain(workers.strains())
+            schedule.window = window.size
             if plan.cancelled:
                 workers.cancel()
             yield from schedule.skipped()
             workers.start(schedule.take())
             for result in workers.results(_TICK if schedule.busy else 0):
                 schedule.finish(result)
+                window.note_result(result)
                 yield result
     finally:
         workers.close()

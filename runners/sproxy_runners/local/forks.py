@@ -17,11 +17,13 @@ from typing import TYPE_CHECKING, Any
 
 from sproxy.connections.clock import MOST_EXCUSED, SHORTEST_SILENCE
 from sproxy.connections.transport.logins import LoginGuard
+from sproxy.connections.transport.pace import Pace
 from sproxy.core.effect import Effect
 from sproxy.core.errors import SproxyError
 from sproxy.core.results import Result, Status
 from sproxy.jobs.execution import with_outcome
 from sproxy_runners.local.pipe import Pipe
+from sproxy_runners.local.window import Strain
 from sproxy_runners.local.worker import HEARTBEAT, serve
 
 if TYPE_CHECKING:
@@ -48,6 +50,7 @@ class _Worker:
     running: dict[str, float] = field(default_factory=dict)
     #: The login turns that it holds, to give back if it dies.
     turns: Counter[bytes] = field(default_factory=Counter)
+    strain: Strain = field(default_factory=Strain)
     alive: bool = True
 
 
@@ -56,6 +59,7 @@ class Forks:
         self._ctx, self._plan, self._size = ctx, plan, size
         self._index = {device.name: index for index, device in enumerate(plan.devices)}
         self._guard = LoginGuard(ctx.config.max_auth_failures)
+        self._pace = Pace()
         self._workers: list[_Worker] = []
         self._selector = selectors.DefaultSelector()
         self._cancelled = False
@@ -95,7 +99,9 @@ class Forks:
             try:
                 for sock in (ours, *(worker.pipe.socket for worker in self._workers)):
                     sock.close()
-                serve(self._ctx, self._plan, Pipe(theirs), self._size, self._note_change)
+                serve(
+                    self._ctx, self._plan, Pipe(theirs), self._size, self._pace, self._note_change
+                )
                 code = 0
             except BaseException:
                 os.write(2, self._ctx.secrets.mask(traceback.format_exc()).encode())
@@ -135,6 +141,9 @@ class Forks:
                 found += self._bury(worker, frozen=True)
         return found
 
+    def strains(self) -> list[Strain]:
+        return [worker.strain for worker in self._workers]
+
     def _is_frozen(self, worker: _Worker, passed: float) -> bool:
         """A worker that is suspended or waits for a CPU is not. One in a change gets far longer."""
         if worker.unheard + passed < 2 * HEARTBEAT:
@@ -156,6 +165,7 @@ class Forks:
     def _handle(self, worker: _Worker, kind: str, details: list[Any]) -> list[Result]:
         if kind == "results":
             results: list[Result] = details[0]
+            worker.strain = details[1]
             for result in results:
                 del worker.running[result.device]
             return results
@@ -169,7 +179,7 @@ class Forks:
     def _answer(self, worker: _Worker, ticket: int, key: bytes, allowed: bool) -> None:
         if worker.alive:
             worker.turns[key] += allowed
-            worker.pipe.send("answer", ticket, allowed)
+            worker.pipe.send("answer", ticket, allowed, key if self._guard.proven(key) else None)
         elif allowed:
             self._guard.tell(key, None, True)
 

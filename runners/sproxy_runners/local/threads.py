@@ -18,7 +18,8 @@ from sproxy.core.effect import Effect
 from sproxy.core.errors import DeviceError, TimedOut
 from sproxy.core.plain import plain
 from sproxy.jobs.execution import from_error, run_call
-from sproxy_runners.local.watch import TICK, Load, Reports
+from sproxy_runners.local.watch import TICK, Load, Reports, peak_megabytes
+from sproxy_runners.local.window import Strain
 
 if TYPE_CHECKING:
     from sproxy.context import Context
@@ -76,6 +77,7 @@ class Threads:
         self._stragglers: set[_Task] = set()
         self._threads: list[threading.Thread] = []
         self._idle = 0
+        self.strain = Strain()
         self._closed = threading.Event()
         self._watchdog = threading.Thread(target=self._watch, name="sproxy-deadlines", daemon=True)
         self._watchdog.start()
@@ -97,6 +99,9 @@ class Threads:
     @property
     def in_flight(self) -> int:
         return len(self._active)
+
+    def strains(self) -> list[Strain]:
+        return [self.strain]
 
     def _add_thread(self) -> None:
         thread = threading.Thread(target=self._work, name="sproxy-device", daemon=True)
@@ -224,6 +229,8 @@ class Threads:
             tasks = self._tasks()
             now = time.monotonic()  # before the look, so that no suspension goes unexcused
             busy, suspended = load.look()
+            logged_in = sum(task.link.access.has_ssh for task in tasks)
+            self.strain = Strain(logged_in, load.share, peak_megabytes())
             for task in tasks:
                 task.link.excuse(busy, suspended)
                 if now >= task.link.deadline:

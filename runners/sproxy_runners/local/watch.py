@@ -30,6 +30,8 @@ class Load:
 
     def __init__(self) -> None:
         self._time, self._cpu = time.monotonic(), time.process_time()
+        #: The share of the time up to the last look for which the process was busy.
+        self.share = 0.0
 
     def look(self) -> tuple[float, float]:
         """The seconds for which the process was busy, and those for which it was suspended."""
@@ -37,12 +39,24 @@ class Load:
         passed, used = now - self._time, cpu - self._cpu
         self._time, self._cpu = now, cpu
         late = max(passed - TICK, 0.0)
+        busy, suspended = min(used, passed), 0.0
         if late - used > _SUSPENDED:
-            return passed - (late - used), late - used
-        # The watchdog had to wait for the interpreter or for a CPU, so other threads do too.
-        if late >= sys.getswitchinterval() and used > _IDLE:
-            return passed, 0.0
-        return min(used, passed), 0.0
+            busy, suspended = passed - (late - used), late - used
+        elif late >= sys.getswitchinterval() and used > _IDLE:
+            # The watchdog had to wait for the interpreter or for a CPU, so other threads do too.
+            busy = passed
+        self.share = busy / max(passed, TICK)
+        return busy, suspended
+
+
+def peak_megabytes() -> float:
+    """The most memory that this process has held, or 0 if the system does not say."""
+    if sys.platform == "win32":
+        return 0.0
+    import resource
+
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 class Reports:

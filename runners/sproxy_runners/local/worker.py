@@ -18,10 +18,13 @@ from sproxy_runners.local.pipe import Pipe
 from sproxy_runners.local.threads import Threads
 
 if TYPE_CHECKING:
+    from sproxy.connections.transport.pace import Pace
     from sproxy.context import Context
     from sproxy.jobs.plan import Plan
 
 HEARTBEAT = 0.2
+#: The most seconds between two reports to the parent.
+_REPORTS = 0.05
 #: With more devices in flight than this, results are gathered for a moment and sent together.
 _CROWD = 50
 _LINGER = 0.04
@@ -49,7 +52,9 @@ class _ParentsGuard:
             self._proven.add(key)
         self._send("tell", key, accepted, frees_turn)
 
-    def answer(self, ticket: int, allowed: bool) -> None:
+    def answer(self, ticket: int, allowed: bool, proven: bytes | None) -> None:
+        if proven is not None:
+            self._proven.add(proven)
         self._waiting.pop(ticket)(allowed)
 
 
@@ -64,7 +69,12 @@ def tune_process() -> None:
 
 
 def serve(
-    ctx: Context, plan: Plan, pipe: Pipe, siblings: int, on_change: Callable[[str], object]
+    ctx: Context,
+    plan: Plan,
+    pipe: Pipe,
+    siblings: int,
+    pace: Pace,
+    on_change: Callable[[str], object],
 ) -> None:
     """Return when the parent closes the pipe or dies, and every change has cleaned up."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -79,11 +89,11 @@ def serve(
             pipe.send(*message)
 
     guard = _ParentsGuard(send, ctx.config.max_auth_failures)
-    threads = Threads(ctx, plan.call, SessionLoop(ctx, guard, siblings), on_change)
+    threads = Threads(ctx, plan.call, SessionLoop(ctx, guard, siblings, pace), on_change)
 
     def report() -> None:
         while True:
-            send("results", threads.results(HEARTBEAT))
+            send("results", threads.results(_REPORTS), threads.strain)
             if threads.in_flight > _CROWD:
                 time.sleep(_LINGER)
 

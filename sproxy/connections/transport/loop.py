@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from sproxy.connections.link import Link
 from sproxy.connections.transport.known_hosts import KnownHosts
 from sproxy.connections.transport.logins import Guard, LoginGuard
+from sproxy.connections.transport.pace import Pace
 
 if TYPE_CHECKING:
     import asyncio
@@ -29,8 +30,13 @@ for _library in ("asyncssh", "napalm", "ncclient", "netmiko", "paramiko", "pyeap
 class SessionLoop:
     """Runs a job's SSH sessions on one thread, from the first connection until `close`."""
 
-    def __init__(self, ctx: Context, guard: Guard | None = None, share: int = 1) -> None:
+    def __init__(
+        self, ctx: Context, guard: Guard | None = None, share: int = 1, pace: Pace | None = None
+    ) -> None:
         self.ctx = ctx
+        #: How many processes share the job.
+        self.share = share
+        self.pace = pace or Pace()
         self.guard = guard or LoginGuard(ctx.config.max_auth_failures)
         #: Open SSH connections and listeners, and logins to jump hosts. Only the loop uses them.
         self.open: set[Any] = set()

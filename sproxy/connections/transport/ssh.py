@@ -12,6 +12,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from sproxy.connections.transport import crowding
 from sproxy.connections.transport.asyncssh_patches import asyncssh, handshake
 from sproxy.connections.transport.endpoint import (
     LEGACY,
@@ -49,10 +50,12 @@ def login(
     endpoint = link.session(f"endpoint{own}", lambda: prepared(link, settings))
     tasks: list[asyncio.Task[asyncssh.SSHClientConnection]] = link.session(f"ssh{own}", list)
 
+    async def attempt() -> asyncssh.SSHClientConnection:
+        return await with_retries(link, lambda: _login(link, endpoint, owned=True))
+
     async def connected() -> asyncssh.SSHClientConnection:
         if not tasks:
-            work = with_retries(link, lambda: _login(link, endpoint, owned=True))
-            tasks.append(asyncio.create_task(work))
+            tasks.append(asyncio.create_task(crowding.log_in(link, endpoint, attempt)))
         return await tasks[0]
 
     return connected
@@ -224,6 +227,7 @@ async def _login(link: Link, endpoint: Endpoint, owned: bool) -> asyncssh.SSHCli
     # A key may have let us in after the password was refused.
     client.attempt.end(not client.password_refused if client.password_sent else None)
     if owned:
+        link.access.has_ssh = True
         link.on_cut(lambda: loop.soon(connection.close))
     return connection
 
@@ -232,7 +236,7 @@ def _explain(error: Exception, endpoint: Endpoint, password_sent: bool) -> Devic
     user = f"{endpoint.username!r} at {endpoint}"
     if isinstance(error, asyncssh.PermissionDenied):
         if password_sent:
-            return LoginRefused(
+            return crowding.PasswordRefused(
                 f"the password of {user} was refused; check `username` and `password`"
             )
         if endpoint.password:
@@ -246,7 +250,9 @@ def _explain(error: Exception, endpoint: Endpoint, password_sent: bool) -> Devic
             f"too many keys were refused for {user}; name the right one with `key_file`"
         )
     if password_sent:
-        return LoginRefused(f"the connection was closed after the password of {user} was sent")
+        return crowding.PasswordRefused(
+            f"the connection was closed after the password of {user} was sent"
+        )
     if offer := re.search(r"No matching (.*) algorithm found.* received (\S+)", str(error)):
         legacy = {name for names in LEGACY.values() for name in names.split(",")}
         advice = "sproxy supports none of them"
@@ -258,9 +264,11 @@ def _explain(error: Exception, endpoint: Endpoint, password_sent: bool) -> Devic
     advice = (
         "is that an SSH port?" if endpoint.legacy else "an old device may need `legacy_ssh: true`"
     )
-    if endpoint.proxy_command and isinstance(error, asyncssh.ConnectionLost | OSError):
+    hung_up = isinstance(error, asyncssh.ConnectionLost | OSError)
+    if endpoint.proxy_command and hung_up:
         advice = "its ProxyCommand may have failed; `ssh` shows why"
-    return Unreachable(f"the SSH handshake with {endpoint} failed: {error}; {advice}")
+    kind = crowding.HungUp if hung_up else Unreachable
+    return kind(f"the SSH handshake with {endpoint} failed: {error}; {advice}")
 
 
 async def bastion(link: Link, endpoint: Endpoint) -> asyncssh.SSHClientConnection:
@@ -277,7 +285,11 @@ async def bastion(link: Link, endpoint: Endpoint) -> asyncssh.SSHClientConnectio
         connection: asyncssh.SSHClientConnection = await asyncio.shield(task)
     except DeviceError as exc:
         # Another of the device's logins would fare no better with the jump host.
-        kinds: dict[type, type[DeviceError]] = {LoginRefused: AuthFailed, LoginWithheld: Skipped}
+        kinds: dict[type, type[DeviceError]] = {
+            LoginRefused: AuthFailed,
+            crowding.PasswordRefused: AuthFailed,
+            LoginWithheld: Skipped,
+        }
         kind = kinds.get(type(exc), type(exc))
         raise kind(f"jump host: {str(exc).removeprefix('jump host: ')}") from None
     return connection
