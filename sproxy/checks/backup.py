@@ -114,6 +114,7 @@ def backup(
 
 def read_backup(ctx: DeviceContext, directory: str) -> str:
     """The device's backup, if it is one that can be restored."""
+    from sproxy.changes.backends import backend_for
     from sproxy.changes.vetting import holds_mask
     from sproxy.configtree.text import MAX_TEXT
     from sproxy.configtree.whole import require_whole
@@ -127,10 +128,18 @@ def read_backup(ctx: DeviceContext, directory: str) -> str:
         text = decode_file(path.read_bytes())
         if holds_mask(text):
             raise DeviceError("it is sanitized, so its secrets are gone; use one that is not")
-        require_whole(text, ctx.platform)
     except (OSError, UnicodeError, DeviceError) as error:
-        raise DeviceError(f"nothing was sent, as {path} cannot be restored: {error}") from None
+        raise _unfit(path, error) from None
+    platform = backend_for(ctx).platform  # some platforms have several kinds of config
+    try:
+        require_whole(text, platform)
+    except DeviceError as error:
+        raise _unfit(path, error) from None
     return text
+
+
+def _unfit(path: Path, why: Exception) -> DeviceError:
+    return DeviceError(f"nothing was sent, as {path} cannot be restored: {why}")
 
 
 def _existing(path: Path) -> tuple[bytes | None, int]:

@@ -14,9 +14,7 @@ from sproxy.changes.options import ChangeOptions
 from sproxy.changes.result import ChangeResult, not_begun
 from sproxy.configtree import tree as trees
 from sproxy.configtree.diff import between
-from sproxy.configtree.forecast import forecast
 from sproxy.configtree.inverse import inverse
-from sproxy.configtree.text import checked
 from sproxy.core.effect import Effect
 from sproxy.core.errors import DeviceError, Refused
 
@@ -40,18 +38,20 @@ def restore_backup(ctx: DeviceContext, text: str, options: ChangeOptions) -> Cha
 
 
 def _by_commands(ctx: DeviceContext, text: str, options: ChangeOptions, why: str) -> ChangeResult:
-    platform, backend = ctx.platform, backend_for(ctx)
+    backend = backend_for(ctx)
+    platform = backend.platform
     if not ctx.test:
         DeviceJournal(ctx).lock()
     wanted, running = trees.parse(text, platform), backend.running().sections
-    lines = inverse(wanted, running, platform).commands
-    commands = "".join(_as_text(line, platform) for line in lines)
-    reached = forecast(running, [checked(commands, platform)], platform).after
-    if left := between(reached, wanted, platform):
+    way = inverse(wanted, running, platform)
+    if way.unproven:
         raise Refused(
-            f"nothing was sent, as {why}, and no commands are proven to make this part of the "
-            f"change:\n{unsaved.first_lines(left)}"
+            f"nothing was sent, as {why}, and no commands are proven to undo these "
+            f"changes since the backup:\n{unsaved.first_lines(way.unproven)}"
         )
+    commands = "".join(_as_text(line, platform) for line in way.commands)
+    # These commands are sproxy's own, so they get the answers that an undo gets.
+    options = replace(options, answers=dict(platform.changes.questions))
     result = engine.apply(ctx, [commands], options, backend, derived=[0])
     if not (result.ok and result.diff):
         return result
