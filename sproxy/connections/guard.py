@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from sproxy.connections import readonly
 from sproxy.core.effect import Effect
-from sproxy.core.errors import DeviceError
+from sproxy.core.errors import DeviceError, Refused
 from sproxy.platforms.definition import UNDEFINED, Driver
 from sproxy.platforms.verdict import judge
 
@@ -36,6 +36,8 @@ _NO_ANSWER = re.compile(r"Time[dD]?[oO]ut|Connect|Socket|EOF|Transport|SessionCl
 @contextlib.contextmanager
 def uncertain(link: Link, what: str) -> Iterator[None]:
     """Around something that may change the device: if it is cut short, say that nobody knows."""
+    if link.keeps_to_plan and not link.in_change:  # a change compares itself with the plan
+        raise Refused(f"{what} is refused, as it may change the device and is not in the plan")
     left = f"{what} may have taken effect, and was not sent again"
     link.memory.pop("configs", None)
     with link.change(left, cleans_up=False):

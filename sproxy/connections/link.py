@@ -66,6 +66,8 @@ class Link(Clock):
         self.memory: dict[str, Any] = {}
         #: The steps that a dry run has foreseen, if the job is making a plan.
         self.steps: list[Step] = []
+        #: Whether the job applies a plan, so that nothing else may be sent that changes the device.
+        self.keeps_to_plan = False
         #: What is left to do once the function has succeeded. It raises if it fails.
         self.last_step: Callable[[], None] | None = None
         #: What to release when the device's work ends.

@@ -12,6 +12,8 @@ class Step(TypedDict):
 
     commands: list[str]
     diff: str
+    #: Whether the commands are a whole config, which replaces the device's.
+    replace: bool
     #: The digest of the commands and of the lines that they change. It is "" if none changes.
     digest: str
     #: The digests of the texts that it came from.

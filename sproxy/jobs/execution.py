@@ -29,6 +29,8 @@ log = logging.getLogger("sproxy")
 def run_call(ctx: DeviceContext, call: Call) -> Result:
     if ctx.own_link and ctx.own_link.access.call is None:
         ctx.own_link.access.call = call
+    if ctx.own_link:
+        ctx.own_link.keeps_to_plan = ctx.terms.reviewed is not None
     try:
         if ctx.device.problem:
             raise DeviceError(ctx.device.problem)

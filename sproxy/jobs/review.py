@@ -26,11 +26,16 @@ def differences(reviewed: Sequence[Step], now: Sequence[Step]) -> str:
     wanted = [step for step in now if step["digest"]]
     digests = {step["digest"] for step in wanted}
     settled = {source for step in now if not step["digest"] for source in step["sources"]}
-    pending = [
-        step
-        for step in reviewed
-        if step["digest"] in digests or not settled.issuperset(step["sources"])
-    ]
+    pending, some_are_done = [], False
+    for step in reviewed:
+        is_done = step["digest"] not in digests and (
+            settled.issuperset(step["sources"])
+            # A call has no diff. One that an earlier step set off, by `onchanges`, goes with it.
+            or (some_are_done and not step["diff"])
+        )
+        some_are_done |= is_done
+        if not is_done:
+            pending.append(step)
     if [step["digest"] for step in pending] == [step["digest"] for step in wanted]:
         return ""
     commands = line_diff(_commands(pending), _commands(wanted), 2)
@@ -44,9 +49,12 @@ def _commands(steps: Sequence[Step]) -> list[str]:
     return [command for step in steps for command in step["commands"]]
 
 
-def digest(commands: Sequence[str], diff: Sequence[str]) -> str:
-    """Only a diff's changed lines count, as an unrelated edit may alter the lines around them."""
-    changed = [row for row in diff if row.startswith(("+", "-"))]
+def digest(commands: Sequence[str], diff: Sequence[str], replace: bool = False) -> str:
+    """Only a diff's changed lines count, as an unrelated edit may alter the lines around them.
+
+    No edit is unrelated to a replacement, and only the lines around say where it removes a line.
+    """
+    changed = [row for row in diff if replace or row.startswith(("+", "-"))]
     return source_digest(json.dumps([list(commands), changed]))
 
 

@@ -37,6 +37,7 @@ class SavedStep(msgspec.Struct, forbid_unknown_fields=True):
     commands: list[str]
     #: The diff's lines.
     diff: list[str]
+    replace: bool
     timer: bool
     digest: str
     sources: list[str]
@@ -104,7 +105,7 @@ def read(path: str | os.PathLike[str]) -> SavedPlan:
     except (ValueError, RecursionError, msgspec.DecodeError) as exc:
         raise UsageError(f"{path} is not a plan that --save-plan wrote: {exc}") from None
     for name, device in plan.devices.items():
-        if any(step.digest != digest(step.commands, step.diff) for step in device.steps):
+        if any(s.digest != digest(s.commands, s.diff, s.replace) for s in device.steps):
             raise UsageError(f"{path}: the steps of {name} have been edited; plan again")
     return plan
 
@@ -185,7 +186,14 @@ def _argument(written: Mapping[str, Any]) -> Any:
 
 def _saved(steps: list[Step]) -> list[SavedStep]:
     return [
-        SavedStep(s["commands"], s["diff"].split("\n"), s["timer"], s["digest"], s["sources"])
+        SavedStep(
+            s["commands"],
+            s["diff"].split("\n"),
+            s["replace"],
+            s["timer"],
+            s["digest"],
+            s["sources"],
+        )
         for s in steps
         if s["digest"]
     ]

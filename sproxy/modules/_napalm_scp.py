@@ -9,7 +9,7 @@ from typing import Any
 
 from sproxy.context import DeviceContext
 from sproxy.core.effect import Effect
-from sproxy.core.errors import DeviceError, UsageError
+from sproxy.core.errors import DeviceError, UsageError, first_few
 from sproxy.core.files import make_private_folder, safe_name
 from sproxy.modules._envelope import Envelope, Noted
 from sproxy.plugins.function import trait
@@ -110,8 +110,10 @@ def scp_put(
         raise UsageError(f"several files need a folder; if {remote} is one, end it with /")
     try:
         sent = [str(file) for path in paths for file in scp.files_in(path)]
+        if ctx.terms.planning or ctx.terms.reviewed is not None:
+            names = first_few([Path(file).name for file in sent])
+            steps.keep_to_plan(ctx, f"napalm.scp_put {names} {remote}", _checksum(sent))
         if ctx.test:
-            steps.note(ctx, steps.call_step(ctx, "\n".join([f"napalm.scp_put {remote}", *sent])))
             return Noted(sent, f"Would copy {_count(sent)} to {remote}.").envelope
         DeviceJournal(ctx).lock()
         left = f"a part of the copy may be left at {remote}"
@@ -142,3 +144,16 @@ def _local(ctx: DeviceContext, name: str, recursive: bool) -> Path:
 
 def _count(files: Sequence[object]) -> str:
     return f"{len(files)} file{'s' * (len(files) != 1)}"
+
+
+def _checksum(files: list[str]) -> str:
+    """Of the files' names and contents, so that it is the same in another checkout."""
+    import hashlib
+
+    checksum = hashlib.sha256()
+    for file in map(Path, files):
+        checksum.update(os.fsencode(file.name))
+        with file.open("rb") as content:
+            while block := content.read(1 << 20):
+                checksum.update(block)
+    return checksum.hexdigest()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from sproxy.changes import steps
 from sproxy.config.secrets import LAB_SECRET
 from sproxy.context import DeviceContext
 from sproxy.core.data import lookup
@@ -66,6 +67,8 @@ def managed(
         text = render()
         if ctx.config.stand_ins is not None and LAB_SECRET in text and not ctx.test:
             raise DeviceError("--lab has only a placeholder for a secret, so no file is written")
+        is_private = contents_pillar is not None or not show_changes
+        steps.keep_file_to_plan(ctx, name, "" if is_private else text, text != old)
         return text
 
     options = _files.Options(user, group, mode, makedirs, dir_mode, replace, show_changes, create)

@@ -77,9 +77,9 @@ class FileCopy:
         ctx, link, size = self._ctx, self._link, f"{self.source.size:,} bytes"
         if not self.is_needed:
             return ChangeResult(notes=(f"{self.path} is already there.",))
+        steps.keep_to_plan(ctx, f"net.file_copy {self.path}", self.source.md5)
         if ctx.test:
             self._check_room()
-            steps.note(ctx, steps.call_step(ctx, f"net.file_copy {self.path} {self.source.md5}"))
             how = "to" if self._old is None else "over"
             return ChangeResult(notes=(f"Would copy {size} {how} {self.path}.",))
         with link.change(f"a part of the file may be left as {self._partial}"):

@@ -111,8 +111,8 @@ class Restart:
                 "nothing was sent, as a restart would lose this unsaved work:\n"
                 f"{work}\nAdd save=true to save it first, or discard=true to lose it."
             )
+        steps.keep_to_plan(ctx, f"net.reload\n{work}".strip())
         if ctx.test:
-            steps.note(ctx, steps.call_step(ctx, f"net.reload\n{work}".strip()))
             verb = "save" if save else "lose"
             more = [f"It would {verb} this unsaved work:\n{work}"] if work else []
             return ChangeResult(notes=("Would restart the device.", *more))
