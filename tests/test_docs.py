@@ -28,6 +28,7 @@ ELSEWHERE = {
     "docker ": ".ci/image",
     "sproxyctl worker": "tests/runners/celery",
     "sproxy --runner celery": "tests/runners/celery",
+    "sproxyctl jobs rollback last --runner celery": "tests/runners/celery",
 }
 #: These show what a person sees, so they run on a terminal of 80 columns.
 ON_A_TERMINAL = (
