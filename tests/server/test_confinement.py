@@ -91,6 +91,10 @@ FILES = (
         ("net.load_config", [], {"text": "x", "verify": "test.arg '\"\\x7b{ opts }}\"'"}),
         ("net.cli", ["show version"], {"textfsm_template": "/x.textfsm"}),
         ("net.replace_pattern", ["(a+)+$", "b"], {}),
+        ("net.cli", ["reload"], {"answers": {"Proceed": "y", "(a+)+$": "y"}}),
+        ("net.cli", ["reload"], {"answers": ["Proceed"]}),
+        ("net.load_config", [], {"text": "vlan 5", "answers": {".*.*.*x": "y"}}),
+        ("users.delete_users", [{"a": {}}], {"answers": dict.fromkeys(range(101))}),
         ("net.replace_pattern", ["a", "b"], {"path": "x"}),
         ("netmiko.send_config", [], {"config_commands": ["{{ salt['environ.get']('HOME') }}"]}),
         ("netmiko.send_command", ["show version"], {"ttp_template": "salt://ntp.j2"}),
@@ -112,7 +116,7 @@ FILES = (
         ("state.apply", ["ntp"], {"pillar": {"x": 1}}),
         ("test.arg", [], {"deep": [{"sdb://env/HOME": 1}]}),
     ],
-    ids=repr,
+    ids=lambda value: repr(value)[:80],
 )
 def test_arguments_that_reach_for_the_server_are_refused(ctx, name, args, kwargs):
     with pytest.raises(Forbidden):
@@ -125,6 +129,11 @@ def test_arguments_that_reach_for_the_server_are_refused(ctx, name, args, kwargs
         ("net.load_template", ["salt://ntp.j2"], {"server": "x", "verify": "check.bgp wait=5"}),
         ("net.load_config", [], {"text": "system { ntp { server 192.0.2.1; } }", "test": True}),
         ("netmiko.send_command_timing", ["show version"], {"last_read": 1, "test": True}),
+        (
+            "net.cli",
+            ["reload"],
+            {"answers": {r"Proceed with reload\?": "y", "Save|modified": False}},
+        ),
         ("napalm.call", ["get_vlans"], {}),
         ("snapshot.save", ["before-1.2"], {}),
         ("state.apply", ["ntp"], {}),

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from sproxy.context import Context
 
 MAX_DEPTH = 32
+MAX_ANSWERS = 100
 _WORD = re.compile(r"\w[\w.=-]{0,127}")
 _SLS = re.compile(r"[\w-]+(?:[./][\w-]+)*")
 _FILE = re.compile(r"salt://(\w[\w .@+-]*(?:/\w[\w .@+-]*)*)")
@@ -141,6 +142,10 @@ class Confinement:
         if rule == "vars":
             sound = isinstance(value, Mapping) and not value.keys() & _TEMPLATES_OWN
             return "" if sound else f"must be a map with none of {', '.join(_TEMPLATES_OWN)}"
+        if rule == "answers":
+            if not isinstance(value, Mapping) or len(value) > MAX_ANSWERS:
+                return f"must be a map of at most {MAX_ANSWERS} patterns, each with its reply"
+            return self._problem("regex", [str(pattern) for pattern in value], dry_run)
         texts = value if isinstance(value, list) else [value]
         if not all(isinstance(text, str) for text in texts):
             return "must be text"

@@ -8,6 +8,7 @@ A word is a parameter, or a key of the function's `**kwargs`:
     name:sls     SLS names
     name:word    letters, digits, dots and dashes, for a part of a file's name
     name:regex   a regular expression that cannot backtrack
+    name:answers a map of replies, whose keys are such regular expressions
     name:call    another function with its arguments, checked like a call of its own
     name:getter  a NAPALM method that only reads
     name:vars    template variables, which must not replace the template's own
@@ -47,13 +48,13 @@ REFUSED: Mapping[str, str] = MappingProxyType(
 )
 
 _COMMIT = "test commit"
-_TIMED = f"{_COMMIT} debug replace commit_in commit_at revert_in revert_at saltenv save verify:call"
-_EDIT = (
-    f"{_COMMIT} debug replace append_if_not_found prepend_if_not_found show_changes source !path"
-)
+_ANSWERS = "answers:answers"
+_LOAD = f"{_COMMIT} {_ANSWERS}"
+_TIMED = f"{_LOAD} debug replace commit_in commit_at revert_in revert_at saltenv save verify:call"
+_EDIT = f"{_LOAD} debug replace append_if_not_found prepend_if_not_found show_changes source !path"
 _VARIABLES = "context:vars defaults:vars template_engine"
 _SEND = "read_timeout use_textfsm strip_prompt strip_command normalize cmd_verify"
-_SNMP = f"chassis_id community contact location {_COMMIT}"
+_SNMP = f"chassis_id community contact location {_LOAD}"
 _MERGE = "merge_config merge_path:file saltenv"
 _DIFF = "candidate_path:file running_path:file"
 _ACL = (
@@ -107,8 +108,9 @@ ALLOWED: Mapping[str, str] = MappingProxyType(
         "net.arp": "interface ipaddr macaddr vrf",
         "net.blockreplace": f"marker_start marker_end content append_newline {_EDIT}",
         "net.cancel_commit": "jid:word",
-        "net.cli": "commands textfsm_parse textfsm_template:file !cli_kwargs by_platform",
-        "net.commit": "revert_in save verify:call",
+        "net.cli": "commands textfsm_parse textfsm_template:file !cli_kwargs by_platform "
+        + _ANSWERS,
+        "net.commit": f"revert_in save verify:call {_ANSWERS}",
         "net.compare_config": "",
         "net.config": "source sanitized",
         "net.confirm_commit": "jid:word",
@@ -143,14 +145,14 @@ ALLOWED: Mapping[str, str] = MappingProxyType(
         "netmiko.send_command": f"command_string expect_string:regex textfsm_template:file {_SEND} "
         "!use_ttp !ttp_template !use_genie auto_find_prompt delay_factor max_loops",
         "netmiko.send_command_timing": f"command_string !kwargs last_read {_SEND}",
-        "netmiko.send_config": f"config_file:file config_commands {_VARIABLES} {_COMMIT} "
+        "netmiko.send_config": f"config_file:file config_commands {_VARIABLES} {_LOAD} "
         "saltenv save revert_in verify:call",
-        "ntp.delete_peers": f"peers {_COMMIT}",
-        "ntp.delete_servers": f"servers {_COMMIT}",
+        "ntp.delete_peers": f"peers {_LOAD}",
+        "ntp.delete_servers": f"servers {_LOAD}",
         "ntp.peers": "",
         "ntp.servers": "",
-        "ntp.set_peers": f"peers {_COMMIT}",
-        "ntp.set_servers": f"servers {_COMMIT}",
+        "ntp.set_peers": f"peers {_LOAD}",
+        "ntp.set_servers": f"servers {_LOAD}",
         "ntp.stats": "peer",
         "pillar.get": "key default merge !delimiter",
         "pillar.item": "keys default !delimiter",
@@ -189,8 +191,8 @@ ALLOWED: Mapping[str, str] = MappingProxyType(
         "test.version": "",
         "textfsm.extract": "template_path:file raw_text raw_text_file:file saltenv",
         "users.config": "",
-        "users.delete_users": f"users {_COMMIT}",
-        "users.set_users": f"users {_COMMIT}",
+        "users.delete_users": f"users {_LOAD}",
+        "users.set_users": f"users {_LOAD}",
     }
 )
 
