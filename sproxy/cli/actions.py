@@ -105,6 +105,7 @@ class Command:
             from sproxy.jobs import saved_plan
 
             plan = saved_plan.read(request.apply_plan)
+            plan.refuse_others(request.settings)
             ctx = client.context(**plan.settings)
             return ctx, plan.as_request(ctx, delivery)
         ctx = client.context()
@@ -161,6 +162,10 @@ class Command:
 
             events = Events(publish, summary=request.summary or bool(resident))
         observers = [each for each in (returners, events, files, observer) if each]
+        if asked.delivery.has_phases:
+            from sproxy.cli.plans import Announcing
+
+            observers.append(Announcing(self._messages, self._logs))
         run = self._stack.enter_context(start(ctx, asked, observers))
         if function != "net.rollback":
             give_notice(ctx, run.devices)

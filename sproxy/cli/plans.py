@@ -12,6 +12,7 @@ from sproxy.jobs.request import Delivery
 from sproxy.jobs.review import steps_of
 
 if TYPE_CHECKING:
+    from sproxy.cli.logs import Logs
     from sproxy.cli.options import Request
     from sproxy.cli.streams import Messages
     from sproxy.core.results import Result
@@ -24,6 +25,16 @@ def delivery_of(request: Request) -> Delivery:
     return Delivery(
         request.comment, planning, None, request.atomic, request.verify, request.verify_on
     )
+
+
+class Announcing(Observer):
+    """Says which phase is running, as a job that has phases gives no result until the last."""
+
+    def __init__(self, messages: Messages, logs: Logs) -> None:
+        self._messages, self._logs = messages, logs
+
+    def on_phase(self, doing: str) -> None:
+        self._messages.say(f"sproxy: {self._logs.shown(doing)}")
 
 
 class Review(Observer):

@@ -97,6 +97,7 @@ class Client:
         from sproxy.jobs import saved_plan
 
         plan = saved_plan.read(path)
+        plan.refuse_others(settings)
         ctx = self.context(**plan.settings | settings)
         delivery = Delivery(comment, atomic=atomic, verify=verify, verify_on=verify_on)
         return _collect(self._tracked(start(ctx, plan.as_request(ctx, delivery))))

@@ -19,6 +19,10 @@ class Observer(Protocol):
         """The job is about to contact its first device."""
         return
 
+    def on_phase(self, doing: str) -> None:
+        """A job that has phases begins one, such as "planning on 5 devices"."""
+        return
+
     def on_result(self, result: Result) -> None:
         """A device has finished. The result is not masked; `redaction.masked` does that."""
         return

@@ -8,7 +8,7 @@ from __future__ import annotations
 import copy
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -57,7 +57,15 @@ class _Phase(Plan):
 class Phases:
     """Making one raises what is wrong with the request. `results` does the work."""
 
-    def __init__(self, ctx: Context, plan: Plan, delivery: Delivery, unknown: list[Result]) -> None:
+    def __init__(
+        self,
+        ctx: Context,
+        plan: Plan,
+        delivery: Delivery,
+        unknown: list[Result],
+        tell: Callable[[str], None],
+    ) -> None:
+        self._tell = tell
         self._ctx, self._plan, self._delivery = ctx, plan, delivery
         #: Devices that might match the target, and could not be asked.
         self._unknown = unknown
@@ -71,6 +79,7 @@ class Phases:
     def results(self) -> Iterator[Result]:
         began, plan = time.monotonic(), self._plan
         dry = replace(plan.call, test=True)
+        self._begin("planning", plan.devices)
         planned = self._collect(dry, plan.devices, planning=True)
         if refused := self._refusals(planned):
             yield from self._nothing_sent(refused, _cause(refused.values(), "cannot be changed"))
@@ -80,7 +89,12 @@ class Phases:
             yield from self._all_or_none(planned, time.monotonic() - began)
         else:
             reviewed = {name: steps_of(result) for name, result in planned.items()}
+            self._begin("applying the plan", plan.devices)
             yield from self._phase(plan.call, plan.devices, {}, reviewed=reviewed)
+
+    def _begin(self, doing: str, devices: Sequence[Device], more: str = "") -> None:
+        if devices:
+            self._tell(f"{doing} on {len(devices):,} device{'s' * (len(devices) != 1)}{more}")
 
     def _phase(
         self,
@@ -128,6 +142,7 @@ class Phases:
     def _all_or_none(self, planned: Results, seconds_to_plan: float) -> Iterator[Result]:
         plan, check, was_up = self._plan, self._check, {}
         if check is not None and check.function.trait("baseline"):
+            self._begin("noting what is up", self._checkers)
             noted = self._collect(check, self._checkers, noting=True)
             if failed := [result for result in noted.values() if not result.ok]:
                 yield from self._nothing_sent({}, _cause(failed, "cannot run the check"))
@@ -136,16 +151,36 @@ class Phases:
         reviewed = {name: steps_of(result) for name, result in planned.items()}
         timer = self._timer(seconds_to_plan)
         stop_early = {"failhard": True, "max_failures": None}
-        done = self._phase(plan.call, plan.devices, stop_early, reviewed=reviewed, timer=timer)
-        committed = {result.device: result for result in done}
-        changed = [d for d in plan.devices if committed[d.name].effect in _STILL_THERE]
-        cause = self._objection(committed, changed, was_up)
+        self._begin("committing, unsaved,", plan.devices)
+        try:
+            done = self._phase(plan.call, plan.devices, stop_early, reviewed=reviewed, timer=timer)
+            committed = {result.device: result for result in done}
+            changed = [d for d in plan.devices if committed[d.name].effect in _STILL_THERE]
+            cause = self._objection(committed, changed, was_up)
+        except BaseException:  # such as Ctrl-C in a Python program, or a runner that breaks
+            self._take_back_after_error()
+            raise
         if not cause:
             yield from committed.values()
             return
-        back = self._collect(self._on_job("net.rollback"), changed, stoppable=False, atomic=False)
+        back = self._take_back(changed, cause)
         for name, result in committed.items():
             yield self._taken_back(result, back.get(name), cause, timer, planned[name])
+
+    def _take_back(self, devices: Sequence[Device], cause: str) -> Results:
+        self._begin("taking the change back", devices, f", as {cause}")
+        return self._collect(self._on_job("net.rollback"), devices, stoppable=False, atomic=False)
+
+    def _take_back_after_error(self) -> None:
+        """No result says which devices were changed, but the journal does."""
+        is_done = False
+        try:
+            back = self._take_back(self._plan.devices, "the job was cut short")
+            is_done = all(result.ok for result in back.values())
+        finally:
+            if not is_done:
+                command = f"sproxyctl jobs rollback {self._plan.jid}"
+                self._ctx.notice(f"the job was cut short; `{command}` takes back what may be left")
 
     def _objection(self, committed: Results, changed: list[Device], was_up: dict[str, Any]) -> str:
         """Verify, and then confirm and save. Give the reason to take all back, if one arises."""
@@ -155,6 +190,7 @@ class Phases:
         if failed:
             return _cause([r for r in failed if r.status is not Status.SKIPPED] or failed, "failed")
         if self._check is not None and changed:
+            self._begin(f"verifying with {self._check.function.name}", self._checkers)
             checked = self._collect(self._check, self._checkers, was_up=was_up, atomic=False)
             verdicts = (replace(r, error=r.error or negative(r.value)) for r in checked.values())
             vetoes = [verdict for verdict in verdicts if verdict.error]
@@ -162,6 +198,7 @@ class Phases:
                 return "the job was interrupted"
             if vetoes:
                 return _cause(vetoes, f"failed the check {self._check.function.name}")
+        self._begin("confirming and saving", changed)
         confirm = self._on_job("net.confirm_commit")
         kept = self._collect(confirm, changed, stoppable=False, atomic=False)
         return _cause([r for r in kept.values() if not r.ok], "could not confirm and save")
@@ -181,6 +218,8 @@ class Phases:
     ) -> Result:
         name, own = result.device, "" if result.ok else f"{result.error}\n"
         if back is None:
+            if result.status is Status.SKIPPED:
+                return replace(result, error=f"not started, as {cause}")
             if not result.ok:
                 return result
             return Result(name, Status.SKIPPED, error=f"it needed no change, and {cause}")

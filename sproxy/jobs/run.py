@@ -66,7 +66,7 @@ class Run:
         #: Whether the work has begun, and whether every result has been read.
         self.started = self.finished = False
         self._ctx, self._plan = ctx, plan
-        self._work = _work(ctx, plan, request.delivery, chosen.unknown)
+        self._work = _work(ctx, plan, request.delivery, chosen.unknown, self._begin_phase)
         self._results = itertools.chain(chosen.unknown, self._work)
         # The history is first, so that it has a result whatever another observer does with it.
         self._observers = [*_history(ctx, plan, chosen.names, request), *observers]
@@ -87,6 +87,10 @@ class Run:
             self.started = True
             for observer in self._observers:
                 observer.on_start(self)
+
+    def _begin_phase(self, doing: str) -> None:
+        for observer in self._observers:
+            observer.on_phase(doing)
 
     def __iter__(self) -> Iterator[Result]:
         return self
@@ -137,13 +141,15 @@ class Run:
         self.close()
 
 
-def _work(ctx: Context, plan: Plan, delivery: Delivery, unknown: list[Result]) -> Iterator[Result]:
+def _work(
+    ctx: Context, plan: Plan, delivery: Delivery, unknown: list[Result], tell: Callable[[str], None]
+) -> Iterator[Result]:
     if not plan.devices:
         return iter(())
     if delivery.has_phases:
         from sproxy.jobs.phases import Phases
 
-        return Phases(ctx, plan, delivery, unknown).results()
+        return Phases(ctx, plan, delivery, unknown, tell).results()
     runner, function = ctx.loader.runner(ctx.config.runner), plan.call.function
     if finish := function.trait("finish_job"):  # for what is done once, with all the results
         ctx.terms = replace(ctx.terms, finishing=function.name)

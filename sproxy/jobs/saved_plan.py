@@ -68,6 +68,14 @@ class SavedPlan(msgspec.Struct, forbid_unknown_fields=True):
     def settings(self) -> dict[str, Any]:
         return {key: value for key, value in self.request.settings.items() if key in SETTINGS}
 
+    def refuse_others(self, given: Mapping[str, Any]) -> None:
+        """A setting that the caller gave must not be overridden by the plan's in silence."""
+        for key, value in self.settings.items():
+            if given.get(key, value) != value:
+                raise UsageError(
+                    f"the plan was made with {key} {value!r}; drop yours, or plan again"
+                )
+
     def as_request(self, ctx: Context, delivery: Delivery) -> Request:
         """The request that applies the plan. The roster must still have its devices."""
         known = ctx.inventory.devices

@@ -6,6 +6,7 @@ import pty
 import random
 import re
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -315,3 +316,35 @@ def test_a_fault_in_any_phase_changes_none_or_tells_what_is_left(fleet, fault):
     if fault == "gone for good":
         assert here.ctl("rollback", job.jid) == 0
     here.assert_none_changed()
+
+
+def test_each_phase_is_told_and_a_device_that_never_started_says_why(fleet, capfd):
+    here = fleet("ios", "ios", "ios")
+    here.lab["r2"].inject(reject_config="hush")
+    assert here.sproxy("*", "state.apply", "base", "--atomic", "-b", "1") == 1
+    out, err = capfd.readouterr()
+    assert "not started, as r2 failed" in out and "failhard" not in out and "hush" not in err
+    assert re.search("planning on 3.*committing.*back on 1 device, as r2 failed", err, re.DOTALL)
+
+
+def test_ctrl_c_in_a_python_program_takes_all_back(fleet):
+    here = fleet("ios", "ios")
+    here.lab["r2"].inject(no_archive=True)
+    here.first = here.configs()
+
+    def press(line):
+        if line == "show clock":
+            os.kill(os.getpid(), signal.SIGINT)
+
+    here.lab["r1"].replies = press
+    with pytest.raises(KeyboardInterrupt):
+        here.apply(atomic=True, verify="net.cli 'show clock'")
+    assert here.lab["r1"].record.commits
+    here.assert_none_changed()
+
+
+def test_a_setting_that_the_plan_would_override_is_refused(fleet, capfd):
+    here = fleet("ios")
+    here.apply(save_plan=here.plan)
+    assert here.sproxy("--apply-plan", here.plan, "--saltenv", "dev") == 2
+    assert "made with saltenv 'base'" in capfd.readouterr().err
