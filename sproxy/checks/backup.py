@@ -32,11 +32,21 @@ def _path(directory: str, device: str, source: str = "running") -> Path:
     )
 
 
-def _needs_git(arguments: Mapping[str, Any], devices: Sequence[str]) -> None:
+def _vet_git(arguments: Mapping[str, Any], devices: Sequence[str]) -> None:
     import shutil
 
-    if arguments.get("git") and not shutil.which("git"):
+    if not arguments.get("git"):
+        return
+    if not shutil.which("git"):
         raise UsageError("git=true needs the `git` program; install it")
+    if not arguments.get("sanitized"):
+        from sproxy.checks import git
+        from sproxy.checks.store import folder_at
+
+        try:
+            git.require_consent_to_secrets(folder_at(arguments["directory"]))
+        except (DeviceError, git.GitFailed, OSError) as error:
+            raise UsageError(f"cannot keep backups in git: {error}") from None
 
 
 def _commit(ctx: Context, plan: Plan, results: Iterator[Result]) -> Iterator[Result]:
@@ -47,11 +57,16 @@ def _commit(ctx: Context, plan: Plan, results: Iterator[Result]) -> Iterator[Res
     from sproxy.checks.backup_history import committed
 
     source = given.get("source", "running")
-    return committed(ctx, lambda device: _path(given["directory"], device, source), results)
+    return committed(
+        ctx,
+        lambda device: _path(given["directory"], device, source),
+        results,
+        secrets=not given.get("sanitized"),
+    )
 
 
 @read_only
-@trait("vet_job", _needs_git)
+@trait("vet_job", _vet_git)
 @trait("finish_job", _commit)
 def backup(
     ctx: DeviceContext,
@@ -65,7 +80,8 @@ def backup(
 
     The file holds the device's secrets, so that it can be restored, unless sanitized=true.
     force=true accepts a config that looks cut off, or that is a stand-in's. With git=true, a job
-    that changed any file makes one commit.
+    that changed any file makes one commit. Secrets go only into a repository that sproxy made for
+    them, or that has `git config sproxy.secrets true`.
 
         sproxy '*' net.backup backups git=true
     """

@@ -46,7 +46,7 @@ def _changed_by(ctx: DeviceContext, config: str) -> str:
 
 
 def committed(
-    ctx: Context, path_of: Callable[[str], Path], results: Iterator[Result]
+    ctx: Context, path_of: Callable[[str], Path], results: Iterator[Result], *, secrets: bool
 ) -> Iterator[Result]:
     """Hold back the good results until their files are committed, so that each can say so."""
     good: dict[str, Result] = {}
@@ -69,7 +69,9 @@ def committed(
         return
     folder = path_of(next(iter(good.values())).device).parent
     try:
-        commit, changed = git.commit(folder, good, lambda names: _message(ctx, good, names))
+        commit, changed = git.commit(
+            folder, good, lambda names: _message(ctx, good, names), secrets=secrets
+        )
     except (git.GitFailed, OSError) as exc:
         yield from (_failed(result, str(exc)) for result in good.values())
         return

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
-from sproxy.core.errors import SproxyError
+from sproxy.core.errors import SproxyError, UsageError
 from sproxy.core.text import decode_wire
 
 #: Seconds for one command, with its hooks.
@@ -19,6 +19,8 @@ _OF_ANOTHER_REPOSITORY = (
     "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR",
     "GIT_PREFIX",
 )  # fmt: skip
+#: The git setting by which a repository's owner lets it hold devices' secrets.
+_CONSENT = "sproxy.secrets"
 _LISTED = ("--pathspec-from-file=-", "--pathspec-file-nul")
 
 
@@ -26,12 +28,26 @@ class GitFailed(SproxyError):
     """No commit was made."""
 
 
+def require_consent_to_secrets(folder: Path) -> None:
+    """Refuse a repository that was not made for secrets, as it may be pushed and shared."""
+    root = _repository_of(folder)
+    if root is None:
+        return
+    if _run(root, ("config", "--local", "--type=bool", _CONSENT)).stdout.strip() != b"true":
+        raise UsageError(
+            f"the backups hold the devices' secrets, and would go into the repository {root}\n"
+            "Add sanitized=true, or name a folder that is outside it or in its .gitignore.\n"
+            f"If it may hold secrets, run there: git config {_CONSENT} true"
+        )
+
+
 def commit(
-    folder: Path, names: Collection[str], describe: Callable[[list[str]], str]
+    folder: Path, names: Collection[str], describe: Callable[[list[str]], str], *, secrets: bool
 ) -> tuple[str, list[str]]:
     """Commit those of a folder's files that differ from the last commit, and nothing else.
 
     `describe` makes the message from their names. Give the commit's id, or "", and those names.
+    `secrets` says that the files hold some.
     """
     try:
         lock = os.open(folder, os.O_RDONLY)
@@ -39,7 +55,7 @@ def commit(
         raise GitFailed(f"cannot open {folder}: {exc.strerror}") from None
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)  # another job's turn ends within its own time limits
-        _ensure_repository(folder)
+        _ensure_repository(folder, secrets)
         try:
             _git(folder, "--literal-pathspecs", "add", *_LISTED, files=list(names))
             staged = _git(
@@ -58,14 +74,27 @@ def commit(
         os.close(lock)
 
 
-def _ensure_repository(folder: Path) -> None:
+def _repository_of(folder: Path) -> Path | None:
+    """The root of the repository that would track files in a folder, which need not exist yet."""
+    folder = folder.resolve()
+    root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    if root is None:
+        return None
+    _git(root, "rev-parse", "--git-dir")  # fails if git cannot use it
+    if root == folder:
+        return root
+    is_ignored = _run(root, ("check-ignore", "--quiet", f"{folder}/")).returncode == 0
+    return None if is_ignored else root
+
+
+def _ensure_repository(folder: Path, secrets: bool) -> None:
     """A folder that no repository holds, or that its repository ignores, gets one of its own."""
-    if any((each / ".git").exists() for each in (folder, *folder.resolve().parents)):
-        _git(folder, "rev-parse", "--git-dir")
-        if (folder / ".git").exists() or _run(folder, ("check-ignore", "--quiet", ".")).returncode:
-            return
+    if _repository_of(folder):
+        return
     (folder / ".git").mkdir(0o700)  # the history holds the same secrets as the files
     _git(folder, "init", "--quiet")
+    if secrets:
+        _git(folder, "config", _CONSENT, "true")
 
 
 def _commit(folder: Path, names: list[str], message: str) -> None:

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from sproxy import UsageError
 from sproxy.lab.platforms import THREE_VENDORS
 
 
@@ -50,6 +51,7 @@ def test_other_work_is_left_as_it_is_and_a_failed_commit_is_made_up_for(backup, 
     repo = tmp_path / "repo"
     (repo / "backups").mkdir(parents=True)
     git(repo, "init", "-q")
+    git(repo, "config", "sproxy.secrets", "true")
     for name in ("staged", "backups/staged.cfg", "backups/loose.cfg"):
         (repo / name).write_text("theirs")
     git(repo, "add", "staged", "backups/staged.cfg")
@@ -66,6 +68,29 @@ def test_other_work_is_left_as_it_is_and_a_failed_commit_is_made_up_for(backup, 
     assert git(repo, "diff", "--cached", "--name-only") == theirs
     (repo / ".gitignore").write_text("private/\n")
     assert run(repo / "private", "router1").ok and (repo / "private/.git").is_dir()
+
+
+@pytest.mark.parametrize("place", [".", "backups", "new/deeper", "../link"])
+def test_secrets_stay_out_of_a_repository_that_was_not_made_for_them(backup, tmp_path, place):
+    lab, run, _ = backup
+    repo = tmp_path / "shared"
+    (repo / "backups").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(repo / "backups")
+    git(repo, "init", "-q")
+    lab["router1"].configure("snmp-server community hush-hush RO")
+    with pytest.raises(UsageError, match=r"git config sproxy\.secrets true"):
+        run(repo / place, "router1")
+    assert lab.record.logins == 0 and not list(repo.rglob("*.cfg"))
+    assert run(repo / place, "router1", sanitized=True).ok
+    history = git(repo, "log", "--patch")
+    assert "snmp-server community <removed>" in history and "hush-hush" not in history
+
+
+def test_a_repository_that_began_sanitized_takes_no_secrets_later(backup, tmp_path):
+    _, run, _ = backup
+    assert run(tmp_path / "public", "router1", sanitized=True).ok
+    with pytest.raises(UsageError, match="secrets"):
+        run(tmp_path / "public", "router1")
 
 
 def test_a_devices_text_stays_out_of_the_message(backup, tmp_path):
