@@ -90,7 +90,7 @@ def test_telnet():
         result = run({"r1": entry}, "net.cli", "show clock")["r1"]
         server.shutdown()
     assert (result.error, result.fallback) == (None, "login 2 (me)")
-    assert list(filter(None, typed)) == ["first-pw", "second-pw"]
+    assert typed == ["first-pw", "second-pw"]
 
 
 def test_a_change_and_its_check_go_through_a_fallback():

@@ -55,6 +55,9 @@ class _ReadTimeout(DeviceError, netmiko.ReadTimeout):
     """One line for the result, and still netmiko's own error for a module that catches it."""
 
 
+_LOGIN_QUESTION = re.compile(r"\s*(?!last )(?:\S+ )?(?:user ?name|user|login|password) ?:\s*", re.I)
+
+
 class _StreamChannel(Channel):
     def __init__(self, stream: Stream | StockStream) -> None:
         self._stream = stream
@@ -91,6 +94,8 @@ class Carried(BaseConnection):
     previewing = False
     #: During the login: how many more times the password may be typed.
     _passwords: int | None = None
+    #: During the login: the unfinished line that the device has sent since anything was typed.
+    _login_line = ""
 
     def establish_connection(self, width: int = 511, height: int = 1000) -> None:
         # netmiko's telnet and in-band logins type the password as often as they are asked.
@@ -132,14 +137,8 @@ class Carried(BaseConnection):
 
     def write_channel(self, out_data: str) -> None:
         self.link.check()
-        if (
-            self._passwords is not None
-            and self.password
-            and out_data.strip("\r\n") == self.password
-        ):
-            self._passwords -= 1
-            if self._passwords < 0:
-                raise LoginRefused("the device asks for the password again; check the credentials")
+        if self._passwords is not None:
+            self._limit_login(self._passwords, out_data)
         if self.link.dry_run:
             self._guard(out_data)
         if self.shell is not None and out_data != "\0":  # a keep-alive gets no answer
@@ -148,6 +147,13 @@ class Carried(BaseConnection):
                 self.shell.typed = [line]
         # Not through netmiko's own method, which logs what is typed: enable secrets too.
         self.channel.write_channel(out_data)
+
+    def _limit_login(self, passwords_left: int, text: str) -> None:
+        """Type nothing into a second login: even a bare Enter there counts towards a lock-out."""
+        is_password = bool(self.password) and text.strip("\r\n") == self.password
+        if passwords_left == 0 and (is_password or _LOGIN_QUESTION.fullmatch(self._login_line)):
+            raise LoginRefused("the device asks for the password again; check the credentials")
+        self._passwords, self._login_line = passwords_left - is_password, ""
 
     def _guard(self, text: str) -> None:
         """Judge an unfinished line too, as the next search for the prompt would enter it."""
@@ -162,6 +168,8 @@ class Carried(BaseConnection):
     def read_channel(self) -> str:
         self.link.check()
         text = super().read_channel()
+        if self._passwords is not None:
+            self._login_line = (self._login_line + text).rpartition("\n")[2][-300:]
         if not isinstance(self.channel, _StreamChannel):  # a stock transport's login
             self.link.record(text)
         elif self.shell is not None and any(line in text for line in self.shell.typed):
