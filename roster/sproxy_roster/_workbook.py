@@ -48,7 +48,7 @@ class Workbook:
             import openpyxl
         except ImportError:
             raise ConfigError(
-                f"{self._path}: is a workbook; to read it, run `pip install 'sproxy[xlsx]'`, "
+                f"{self._path}: is a workbook; to read it, run `pip install openpyxl`, "
                 "or save the sheet as 'CSV UTF-8'"
             ) from None
         file = io.BytesIO(self._data)

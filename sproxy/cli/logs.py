@@ -63,6 +63,8 @@ class Logs(logging.Handler):
 
 class _Brief(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
+        if getattr(record, "progress", False):
+            return f"{record.name}: {record.message}"
         return f"{record.name}: {record.levelname.lower()}: {record.message}"
 
 

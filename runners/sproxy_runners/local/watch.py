@@ -59,6 +59,10 @@ def peak_megabytes() -> float:
     return peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
+#: Marks a record that is shown at the default level, as warnings are, but is no warning.
+_PROGRESS = {"progress": True}
+
+
 class Reports:
     """Says now and then that changes are still going on, so that nobody takes them for hung."""
 
@@ -83,6 +87,7 @@ class Reports:
                 "cleaning up" if cleaning else "at work on",
                 first_few(sorted(link.name for link in changing)),
                 f"{sum(link.replies for link in changing):,}",
+                extra=_PROGRESS,
             )
 
     def _tell_activities(self, links: list[Link], now: float) -> None:
@@ -93,4 +98,4 @@ class Reports:
         elif now - self._activities_told > self._activity_pause:
             self._activities_told = now
             self._activity_pause = min(2 * self._activity_pause, _CHANGE_REPORTS)
-            log.warning("%s", first_few(active))
+            log.warning("%s", first_few(active), extra=_PROGRESS)

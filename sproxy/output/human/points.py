@@ -19,7 +19,12 @@ _STOCK = ("Configuration discarded.", "Already configured.", "Configuration chan
 #: Keys that the label or the diff stands for. A user's function may hold other data in them.
 _TOLD = {"result": bool, "already_configured": bool, "changed": bool, "diff": str, "diff_kind": str}
 #: Keys that only scripts need.
-_DETAILS = {"snapshot.save": ("items",), "snapshot.diff": ("since", "differences")}
+_DETAILS = {
+    "snapshot.save": ("items",),
+    "snapshot.diff": ("since", "differences"),
+    "net.backup": ("changed_by",),
+}
+_OFTEN_IN_COMMENT = ("commit_id", "commit", "path")
 _OUTCOMES = {
     Effect.UNCHANGED: "the device is as it was",
     Effect.UNDONE: "the change was taken back",
@@ -95,7 +100,7 @@ def remarks(envelope: Mapping[str, Any], but: tuple[str, ...] = ()) -> list[Poin
     for key, item in envelope.items():
         if _TOLD.get(key) is type(item) or key in but or item in (None, "", [], {}):
             continue
-        if key == "commit_id" and str(item) in str(envelope.get("comment")):
+        if key in _OFTEN_IN_COMMENT and str(item) in str(envelope.get("comment")):
             continue
         if key == "comment":
             found += map(Point, _notes(as_text(item)).splitlines())
