@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
 PACKAGES = {
-    "rivals": ["hier_config", "nornir", "nornir_napalm", "scrapli[asyncssh]<2026.10"],
+    "rivals": ["hier_config", "nornir", "nornir_napalm", "scrapli>=2026.10"],
     "salt": ["salt-sproxy==2023.8.0", "salt==3007.*", "napalm", "setuptools<81"],
 }
 
@@ -16,13 +16,14 @@ PACKAGES = {
 def programs(name):
     """The `bin` folder of an environment."""
     folder = ROOT / f".venv-bench-{name}"
-    if not (folder / "ready").exists():
+    ready, wanted = folder / "ready", " ".join(PACKAGES[name])
+    if not ready.exists() or ready.read_text() != wanted:
         uv = [sys.executable, "-m", "uv", "--quiet", "--system-certs"]
         subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
         (folder / "overrides").write_text("certifi\n")  # Salt pins a release that may be gone
         options = ["--compile-bytecode", "--python", folder, "--overrides", folder / "overrides"]
         subprocess.run([*uv, "pip", "install", *options, *PACKAGES[name]], check=True)
-        (folder / "ready").touch()
+        ready.write_text(wanted)
     return folder / "bin"
 
 

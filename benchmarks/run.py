@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -20,15 +21,17 @@ from benchmarks.output import output
 from benchmarks.resident import megabytes_by_jobs, server
 from sproxy.lab.process import lab_folder
 
-LATENCY = 0.02
+LATENCY, SLOW_LATENCY = 0.02, 0.4
 CONTENDERS = ROOT / "benchmarks/contenders"
 NORNIR = "Nornir + NAPALM"
+SCRAPLI = "scrapli (raw text)"
+FLOOR = "asyncssh alone (raw text)"
 
 
 @contextlib.contextmanager
-def network(count, **options):
+def network(count, latency=LATENCY, **options):
     """A lab in its own process, with its devices also listed for the rivals."""
-    with lab_folder(count, latency=LATENCY, **options) as folder:
+    with lab_folder(count, latency=latency, **options) as folder:
         roster = yaml.load((folder / "roster").read_text(), yaml.CSafeLoader)
         shared = yaml.safe_load((folder / "sproxy.yaml").read_text()).get("proxy", {})
         devices = {name: shared | entry for name, entry in roster.items()}
@@ -45,12 +48,39 @@ def rival(script, folder, *arguments):
     return [python, "-W", "ignore", CONTENDERS / script, folder / "devices.json", *arguments]
 
 
-def best_nornir(folder, count):
-    counts = sorted({min(workers, count) for workers in (25, 50, 100, 200)})
-    commands = {workers: rival("nornir_napalm_arp.py", folder, workers) for workers in counts}
-    best = min(counts, key=lambda workers: once(commands[workers]).seconds)
-    print(f"Nornir is fastest with {best} workers, of {counts}.\n")
+def fastest(name, commands):
+    """Run each command once, and give the fastest. One that fails with its settings is out."""
+    seconds = {}
+    for settings, command in commands.items():
+        try:
+            seconds[settings] = once(command).seconds
+        except SystemExit as failure:
+            print(f"{name} fails with {settings}: {str(failure).splitlines()[-1]}")
+    if not seconds:
+        raise SystemExit(f"{name} fails with all settings")
+    best = min(seconds, key=seconds.get)
+    tried = "; ".join(f"{settings}: {taken:.2f} s" for settings, taken in seconds.items())
+    print(f"{name} is fastest with {best} ({tried}).\n")
     return commands[best]
+
+
+def at_worker_counts(script, folder, count, *more):
+    counts = sorted({min(workers, count) for workers in (25, 50, 100, 200, 400)})
+    return {
+        ", ".join([f"{workers} workers", *more]): rival(script, folder, workers, *more)
+        for workers in counts
+    }
+
+
+def best_nornir(folder, count):
+    return fastest("Nornir", at_worker_counts("nornir_napalm_arp.py", folder, count))
+
+
+def best_scrapli(folder, count):
+    commands = at_worker_counts("scrapli_arp.py", folder, count, "ssh2")
+    if count <= 50 and shutil.which("ssh"):  # it starts a process for each device
+        commands |= at_worker_counts("scrapli_arp.py", folder, count, "bin")
+    return fastest("scrapli", commands)
 
 
 def salt_sproxy(folder):
@@ -88,18 +118,35 @@ def rivals(runs, targets):
             commands = {
                 "sproxy": sproxy(folder),
                 NORNIR: best_nornir(folder, count),
-                "scrapli (raw text)": rival("scrapli_arp.py", folder),
-                "asyncssh alone (raw text)": rival("floor_arp.py", folder),
+                SCRAPLI: best_scrapli(folder, count),
+                FLOOR: rival("floor_arp.py", folder, 100),
             }
             if count <= 50:  # a process for each device: 1,000 would take many minutes
                 commands["salt-sproxy"] = salt_sproxy(folder)
             timings = medians(commands, runs)
         agree(timings, count)
-        ratio = report(f"net.arp on {count:,}", timings, "sproxy")[NORNIR]
+        ratios = report(f"net.arp on {count:,}", timings, "sproxy")
+        if count == 1:
+            yield "cold on 1, times the time of scrapli", 1 / ratios[SCRAPLI], "<=", 1.3
         if count == 1000:
+            yield "cold on 1,000, times the time of asyncssh alone", 1 / ratios[FLOOR], "<=", 1.1
             draw(ROOT / "docs/performance.svg", "net.arp on 1,000 devices, in seconds", timings)
         if wanted:
-            yield f"cold on {count:,}, times faster than Nornir", ratio, ">=", wanted
+            yield f"cold on {count:,}, times faster than Nornir", ratios[NORNIR], ">=", wanted
+
+
+def slow(runs):
+    with network(1000, latency=SLOW_LATENCY) as folder:
+        windows = {
+            f"--concurrency {size}": sproxy(folder, "--concurrency", size)
+            for size in (200, 400, 600, 800, 1000)
+        }
+        once(sproxy(folder))  # records the host keys
+        commands = {"the best window": fastest("sproxy", windows), "the default": sproxy(folder)}
+        timings = medians(commands, 2 * runs + 1)
+    agree(timings, 1000)
+    ratio = report("net.arp on 1,000 that take 400 ms", timings, "the best window")["the default"]
+    yield "the default on slow devices, times the time of the best window", ratio, "<=", 1.1
 
 
 def scale(runs):
@@ -197,6 +244,7 @@ SUITES = {
     for suite in (
         few,
         fleet,
+        slow,
         scale,
         history,
         masking,

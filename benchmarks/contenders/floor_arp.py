@@ -1,4 +1,4 @@
-"""Usage: DEVICES.json. asyncssh alone: no host-key check, no terminal set-up and no parsing."""
+"""Usage: DEVICES.json WORKERS. asyncssh alone: no host-key check, terminal set-up or parsing."""
 
 import asyncio
 import json
@@ -21,7 +21,8 @@ async def arp(device, slots):
 
 
 async def main():
-    devices, slots = json.loads(Path(sys.argv[1]).read_text()), asyncio.Semaphore(100)
+    devices = json.loads(Path(sys.argv[1]).read_text())
+    slots = asyncio.Semaphore(int(sys.argv[2]))
     replies = await asyncio.gather(*(arp(device, slots) for device in devices.values()))
     json.dump(dict(zip(devices, replies, strict=True)), sys.stdout)
 

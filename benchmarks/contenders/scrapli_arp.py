@@ -1,28 +1,34 @@
-"""Usage: DEVICES.json. scrapli's asyncssh transport, returning raw text."""
+"""Usage: DEVICES.json WORKERS TRANSPORT. scrapli, returning raw text.
+
+The transport is `ssh2`, which is built into scrapli, or `bin`, which runs OpenSSH's client.
+"""
 
 import asyncio
 import json
 import sys
 from pathlib import Path
 
-from scrapli.driver.core import AsyncIOSXEDriver
+from scrapli import AuthOptions, Cli, TransportBinOptions, TransportSsh2Options
+
+TRANSPORTS = {"ssh2": TransportSsh2Options, "bin": TransportBinOptions}
 
 
 async def arp(device, slots):
-    driver = AsyncIOSXEDriver(
-        host=device["host"],
-        port=device["port"],
-        auth_username=device["username"],
-        auth_password=device["password"],
-        auth_strict_key=False,
-        transport="asyncssh",
-    )
-    async with slots, driver:
-        return (await driver.send_command("show arp | exclude Incomplete")).result
+    async with slots:
+        session = Cli(
+            device["host"],
+            port=device["port"],
+            definition_file_or_name="cisco_iosxe",
+            auth_options=AuthOptions(username=device["username"], password=device["password"]),
+            transport_options=TRANSPORTS[sys.argv[3]](),
+        )
+        async with session:
+            return (await session.send_input_async("show arp | exclude Incomplete")).result
 
 
 async def main():
-    devices, slots = json.loads(Path(sys.argv[1]).read_text()), asyncio.Semaphore(100)
+    devices = json.loads(Path(sys.argv[1]).read_text())
+    slots = asyncio.Semaphore(int(sys.argv[2]))
     replies = await asyncio.gather(*(arp(device, slots) for device in devices.values()))
     json.dump(dict(zip(devices, replies, strict=True)), sys.stdout)
 
