@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
 PACKAGES = {
-    "rivals": ["hier_config", "nornir", "nornir_napalm", "scrapli>=2026.10"],
+    "rivals": ["asyncssh", "hier_config", "nornir", "nornir_napalm", "scrapli>=2026.10"],
     "salt": ["salt-sproxy==2023.8.0", "salt==3007.*", "napalm", "setuptools<81"],
 }
 

@@ -89,7 +89,9 @@ def serve(
             pipe.send(*message)
 
     guard = _ParentsGuard(send, ctx.config.max_auth_failures)
-    threads = Threads(ctx, plan.call, SessionLoop(ctx, guard, siblings, pace), on_change)
+    loop = SessionLoop(ctx, guard, siblings, pace)
+    loop.owns_process = True
+    threads = Threads(ctx, plan.call, loop, on_change)
 
     def report() -> None:
         while True:

@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sproxy.config.settings import AUTO
+from sproxy.connections.drivers import late_imports
 from sproxy.connections.drivers.cli_driver import CliDriver
 from sproxy.connections.guard import Watched, WatchedDriver
 from sproxy.connections.terminal import login
@@ -62,6 +63,14 @@ def preload(driver: str) -> None:
         import sproxy.connections.drivers.netmiko  # noqa: F401
 
 
+def _load(link: Link, what: str, importer: Callable[[], Any]) -> Any:
+    def lightly() -> Any:
+        with late_imports.putting_off():
+            return importer()
+
+    return link.load(what, lightly if link.loop.owns_process else importer)
+
+
 def _head_start(link: Link, device_type: str) -> Callable[[], Stream] | None:
     """Begin the login now, so that the network's delays overlap the import of the libraries."""
     transport = link.settings.optional_args.get("transport", "ssh")
@@ -76,7 +85,9 @@ def _cli(link: Link, device_type: str, keywords: Mapping[str, Any]) -> Any:
     def connect() -> Any:
         pending = link.opened("terminal") or _head_start(link, device_type)
         link.load_ssh()
-        netmiko = link.load("netmiko", lambda: import_module("sproxy.connections.drivers.netmiko"))
+        netmiko = _load(
+            link, "netmiko", lambda: import_module("sproxy.connections.drivers.netmiko")
+        )
         return netmiko.connect(link, device_type, keywords, pending)
 
     return link.session("cli", connect)
@@ -88,7 +99,7 @@ def open_driver(link: Link) -> WatchedDriver:
     if on_cli:
         _head_start(link, link.platform.name)
     link.load_ssh()
-    kind = link.load(f"napalm.{name}", lambda: _driver_class(name, link.loop.ctx.platforms))
+    kind = _load(link, f"napalm.{name}", lambda: _driver_class(name, link.loop.ctx.platforms))
     settings = link.settings
     driver = kind(
         f"[{settings.host}]" if name == "junos" and ":" in settings.host else settings.host,

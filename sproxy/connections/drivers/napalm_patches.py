@@ -5,16 +5,14 @@ from __future__ import annotations
 import functools
 import importlib.machinery
 import importlib.util
-import inspect
 import re
 import sys
-import threading
 from typing import Any
 
+from sproxy.connections.drivers.late_imports import importing
 from sproxy.connections.hooks import require
 
 _CLI_DRIVERS = {"ios": "IOSDriver", "nxos_ssh": "NXOSSSHDriver"}
-_importing = threading.RLock()  # NAPALM's imports can deadlock when threads race through them
 
 
 def driver_class(name: str) -> Any:
@@ -27,19 +25,30 @@ def driver_class(name: str) -> Any:
 
 
 def _find(name: str) -> Any:
-    with _importing:
+    with importing:
         if name in _CLI_DRIVERS and importlib.util.find_spec("custom_napalm") is None:
             _defer_vendors()
-            _remember_signature()
+            _hasten_arguments()
             _hasten_macs()
             return getattr(importlib.import_module(f"napalm.{name}"), _CLI_DRIVERS[name])
         return importlib.import_module("napalm").get_network_driver(name)
 
 
-def _remember_signature() -> None:
-    """NAPALM inspects netmiko's fifty arguments for every device. `inspect` can reuse this."""
-    constructor = importlib.import_module("netmiko").BaseConnection.__init__
-    constructor.__signature__ = inspect.signature(constructor)
+def _hasten_arguments() -> None:
+    """NAPALM inspects netmiko's fifty arguments for every device. Ask it once for each name."""
+    helpers: Any = importlib.import_module("napalm.base.netmiko_helpers")
+    stock = helpers.netmiko_args
+
+    @functools.lru_cache(256)
+    def is_netmikos(name: str) -> bool:
+        return name in stock({name: None})
+
+    @functools.wraps(stock)
+    def netmiko_args(optional_args: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in optional_args.items() if is_netmikos(name)}
+
+    if not hasattr(stock, "__wrapped__"):
+        helpers.netmiko_args = netmiko_args
 
 
 def _hasten_macs() -> None:
@@ -73,7 +82,7 @@ def _defer_vendors() -> None:
             return sys.modules[f"napalm.{attribute}"]
         if attribute.startswith("__") and attribute not in ("__version__", "__all__"):
             raise AttributeError(attribute)
-        with _importing:
+        with importing:
             if package.__dict__.get("__getattr__") is complete and not running:
                 running.append(True)
                 try:

@@ -10,19 +10,22 @@ import contextlib
 import functools
 import logging
 import re
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from importlib import import_module
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import netmiko
+import netmiko.cisco
 from netmiko.base_connection import BaseConnection
 from netmiko.channel import Channel
-from netmiko.ssh_dispatcher import CLASS_MAPPER
 
 from sproxy.connections import readonly
 from sproxy.connections.drivers import required_hooks, stock
+from sproxy.connections.drivers.late_imports import DISPATCHER
 from sproxy.connections.drivers.napalm import own_setup
 from sproxy.connections.drivers.stock_stream import StockStream
 from sproxy.connections.drivers.textfsm import structure
@@ -43,6 +46,8 @@ _PARSING = (
     *("use_textfsm", "textfsm_template", "use_ttp", "ttp_template", "use_genie"),
     "raise_parsing_error",
 )
+#: Classes that netmiko imports anyway, so that these devices need no other vendor's.
+_COMMON = {"cisco_ios": netmiko.cisco.CiscoIosSSH, "cisco_nxos": netmiko.cisco.CiscoNxosSSH}
 _SHOW = re.compile(r" *(?:sh(?:ow?)?|disp(?:lay)?) ", re.I)
 _REPLY = re.compile(r"y|yes|n|no|", re.I)
 #: Seconds to wait for a prompt of a shape that we know, before leaving a platform to netmiko.
@@ -393,6 +398,19 @@ def carried(platform: type[BaseConnection]) -> type[Carried]:
     return type(platform.__name__, (platform, Carried), {})
 
 
+def _platform_class(link: Link, device_type: str) -> tuple[str, Any]:
+    """netmiko's name and class for the device."""
+    if device_type in _COMMON and DISPATCHER not in sys.modules:  # nobody can have replaced it
+        return device_type, _COMMON[device_type]
+    classes = link.load("netmiko's platforms", lambda: import_module(DISPATCHER)).CLASS_MAPPER
+    if device_type not in classes and device_type == link.platform.name:
+        device_type = link.platform.names.netmiko
+    if device_type not in classes:
+        hint = suggest(device_type, classes)
+        raise DeviceError(f"netmiko has no device_type {device_type!r}{hint}")
+    return device_type, classes[device_type]
+
+
 def connect(
     link: Link,
     device_type: str,
@@ -400,13 +418,9 @@ def connect(
     pending: Callable[[], Stream] | None = None,
 ) -> Carried:
     """Open a session. `pending` is a terminal that was opened while netmiko was imported."""
-    required_hooks.check_netmiko()
+    link.loop.once("netmiko's hooks", required_hooks.check_netmiko)
     setup = own_setup(link, device_type)
-    if device_type not in CLASS_MAPPER and device_type == link.platform.name:
-        device_type = link.platform.names.netmiko
-    if device_type not in CLASS_MAPPER:
-        hint = suggest(device_type, CLASS_MAPPER)
-        raise DeviceError(f"netmiko has no device_type {device_type!r}{hint}")
+    device_type, platform = _platform_class(link, device_type)
     settings = link.settings
     given = {
         "port": settings.port,
@@ -423,7 +437,7 @@ def connect(
     if link.dry_run:  # an ASA's login would write the terminal's width into its config
         options["allow_auto_change"] = False
     try:
-        connection = carried(CLASS_MAPPER[device_type])(**options)
+        connection = carried(platform)(**options)
     except (TypeError, ValueError) as exc:
         raise DeviceError(f"netmiko refuses the device's settings: {exc}") from None
     link.on_cut(lambda: logging.getLogger("netmiko").removeFilter(connection._secrets_filter))

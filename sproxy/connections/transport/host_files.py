@@ -85,6 +85,8 @@ class HostFile:
         self._plain.setdefault(name, []).append(entry)
 
     def entries(self, name: str) -> list[Entry]:
+        if not (self._patterns or self._hashed):
+            return list(self._plain.get(name, ()))
         return [
             *self._plain.get(name, ()),
             *(entry for patterns, entry in self._patterns if matches(name, patterns)),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import functools
 import socket
 import subprocess
 from collections.abc import Iterable, Sequence
@@ -126,7 +127,7 @@ class Identity:
         if not self._own.checking:
             return plain
         certified = [name + _CERTIFIED for name in plain]
-        allowed = _chosen(self._rules.algorithms, [*certified, *plain])
+        allowed = _chosen(self._rules.algorithms, (*certified, *plain))
         if not allowed:
             raise UntrustedHost(
                 f"HostKeyAlgorithms in the SSH config allows none of {','.join(plain)} for "
@@ -136,7 +137,7 @@ class Identity:
             allowed = [name for name in allowed if name in plain] or allowed
         theirs = _kinds(entry.key for entry in self._pinned)
         ours = _kinds(self._own.keys(*self._own_address()))
-        has_own_authority = bool(self._entries(self._name, authorities=True))
+        has_own_authority = bool(self._authorities and self._entries(self._name, authorities=True))
 
         def rank(name: str) -> list[bool]:
             kind = name.removesuffix(_CERTIFIED)
@@ -202,13 +203,14 @@ class Identity:
         algorithm = signature_algorithm(certificate)
         return (
             key_text(certificate.signing_key.public_data) in self._authorities
-            and algorithm in _chosen(self._rules.ca_algorithms, _CA_ALGORITHMS, [algorithm])
+            and algorithm in _chosen(self._rules.ca_algorithms, _CA_ALGORITHMS, (algorithm,))
             and any(matches(self._host, [name]) for name in certificate.principals)
             and not certificate.options
         )
 
 
-def _chosen(setting: str, default: Sequence[str], others: Sequence[str] = ()) -> list[str]:
+@functools.lru_cache(64)
+def _chosen(setting: str, default: tuple[str, ...], others: tuple[str, ...] = ()) -> Sequence[str]:
     """Apply a list from the SSH config, which may add (+), remove (-) or put first (^)."""
     patterns = setting.lstrip("+-^").split(",")
     known = [*default, *others]
@@ -221,7 +223,7 @@ def _chosen(setting: str, default: Sequence[str], others: Sequence[str] = ()) ->
         chosen = [*default, *named]
     else:
         chosen = named
-    return list(dict.fromkeys(chosen))
+    return tuple(dict.fromkeys(chosen))
 
 
 def _kinds(keys: Iterable[str]) -> set[str]:

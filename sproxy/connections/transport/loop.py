@@ -36,6 +36,8 @@ class SessionLoop:
         self.ctx = ctx
         #: How many processes share the job.
         self.share = share
+        #: Whether sproxy forked this process for the job, so that no caller lives in it.
+        self.owns_process = False
         self.pace = pace or Pace()
         self.guard = guard or LoginGuard(ctx.config.max_auth_failures)
         #: Open SSH connections and listeners, and logins to jump hosts. Only the loop uses them.
