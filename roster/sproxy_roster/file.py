@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from sproxy.core.device import Device
@@ -12,6 +13,7 @@ from sproxy.core.errors import ConfigError
 from sproxy.inventory.devices import make_device
 from sproxy.inventory.pillar import NOBODY
 from sproxy_roster._options import roster_path, side_context
+from sproxy_roster._platforms import Platforms
 
 if TYPE_CHECKING:
     from sproxy.context import Context
@@ -39,8 +41,13 @@ def devices(ctx: Context) -> Iterator[Device]:
         hint = "set roster_file" if ctx.config.folder else "give a config folder with -c DIR"
         raise ConfigError(f"there is no roster file {path}; {hint}, or run 'sproxyctl init'")
     variables = {"grains": {}, "pillar": {}, **ctx.template_variables()}
+    platforms = Platforms(ctx)
     for name, place, entry in ctx.templates.load_entries(path, variables, roster=True):
-        yield make_device(name, entry, place)
+        device = make_device(name, entry, place)
+        # As in other rosters, a platform that sproxy knows beats the config's default driver.
+        if isinstance(platform := device.proxy.get("platform"), str):
+            device = replace(device, inferred=platforms.settings(platform))
+        yield device
 
 
 def _named_in_pillar(side: Context, asking: str) -> dict[str, Device]:

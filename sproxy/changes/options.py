@@ -122,9 +122,8 @@ def intent_of(ctx: DeviceContext, texts: Sequence[str], options: ChangeOptions) 
         check_replacement("\n".join(texts))
     provisional = bool(timer) and check is None
     answers = checked_answers(ctx, options.answers)
-    return Intent(
-        tuple(texts), options.replace, options.save, timer, provisional, check, answers=answers
-    )
+    save = ctx.config.save if options.save is None else options.save
+    return Intent(tuple(texts), options.replace, save, timer, provisional, check, answers=answers)
 
 
 def checked_answers(ctx: DeviceContext, given: Mapping[str, object] | None) -> Answers:

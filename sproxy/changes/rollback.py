@@ -35,6 +35,8 @@ _NO_KEY = (
 
 def rollback(ctx: DeviceContext, jid: str | None, save: bool | None) -> ChangeResult:
     """Without `jid`, the job is the latest that changed any of this job's targets."""
+    if save is None and ctx.config.save is False:
+        save = False
     try:
         journal = locked_journal(ctx)
         entries = journal.entries()
@@ -232,6 +234,8 @@ class _Rollback:
         ours = unsaved.places_of([*self._records, *stored], backend)
         if ours.isdisjoint(unsaved.places(between(startup, goal, self._platform))):
             return False
+        if backend.ctx.config.save:
+            return True
         work = unsaved.others_work(backend, self._journal, goal, ours)
         if work and backend.link.dry_run:
             self._notes.append(f"It would be refused, as {unsaved.described(work)}")

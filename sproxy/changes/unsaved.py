@@ -94,8 +94,8 @@ def first_lines(work: Diff) -> str:
 def described(work: Diff) -> str:
     return (
         "the device has unsaved work that is not sproxy's; add save=true to save it too, or "
-        "save=false to save nothing (where the function has no save=, save or undo that work on "
-        "the device first):\n" + first_lines(work)
+        "save=false to save nothing (for a whole job, --save true or --save false):\n"
+        + first_lines(work)
     )
 
 

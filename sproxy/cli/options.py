@@ -186,6 +186,7 @@ GROUPS: tuple[tuple[str, tuple[Option, ...]], ...] = (
         O("--save-plan PATH", "save_plan", "a dry run that writes its plan", convert=_path),
         O("--apply-plan PATH", "apply_plan", "apply exactly that plan, or nothing", convert=_path),
         O("--confirm", "confirm", "show the diffs, ask, and apply exactly those"),
+        O("--save BOOL", "settings.save", "true: save others' unsaved work too; false: none"),
         O("--comment TEXT", "comment", "for the job history, and the commit where it has comments"),
         O("--atomic", "atomic", "change all devices or none"),
         O("--verify CALL", "verify", "with --atomic: a function that must pass before any save"),

@@ -62,6 +62,8 @@ class Config:
     max_failures: str | None = None
     one_at_a_time_by: str | None = None
     test: bool = False
+    #: For changes that are not given `save=`. None saves, but never other people's work.
+    save: bool | None = None
     no_connect: bool = False
     invasive_targeting: bool = False
     preload_targeting: bool = False

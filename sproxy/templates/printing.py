@@ -144,6 +144,9 @@ def _word(value: Any, name: str) -> Any:
             f"{name} is a boolean, and would be printed as '{value}'; if it is text such as NO or "
             "on, put it in quotes where it is set, and otherwise print it with '| lower'"
         )
+    if isinstance(value, list | tuple):
+        for item in value:
+            _word(item, f"an item of {name}")
     return _present(value, name)
 
 

@@ -326,3 +326,15 @@ def test_the_timer_of_a_verified_push_outlasts_its_typing(router):
     r.device.inject(reject_config="seq 1 ")
     r.load(text, verify="test.ping")
     assert "configure terminal revert timer 4" in r.record.commands
+
+
+@pytest.mark.parametrize("save", [True, False])
+def test_a_job_can_decide_about_saving_for_functions_with_no_save(site, save):
+    here = site()
+    here.lab["r1"].configure("vlan 77")
+    assert "--save true" in here.client.run("r1", "ntp.set_servers", ["192.0.2.1"])["r1"].error
+    assert here.client.run("r1", "ntp.set_servers", ["192.0.2.1"], save=save).ok
+    assert ("vlan 77" in here.lab["r1"].startup_config) == save
+    here.lab["r1"].configure("vlan 78")
+    assert here.client.run("r1", "net.rollback", save=save).ok
+    assert "server 192.0.2.1\n" not in here.lab["r1"].startup_config

@@ -18,6 +18,7 @@ def device(site):
         ("{{ 'a %s' % gone }}", "gone is null"),
         ("{{ 'a {}'.format(flag) }}", "flag is a boolean"),
         ("{{ names | join(' ') }}", "an item of names is null"),
+        ("a {{ names }}", "an item of names is null"),
         ("{% set line = 'a ' ~ flag %}{{ line }}", "flag is a boolean"),
         ("{% macro m(x) %}a {{ x }}{% endmacro %}\n{{ m(gone) | trim }}", ":1: x is null"),
         ("username a secret 0 {{ blank }}", "blank is empty"),

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 TRAVELLING = (
     "timeout", "test", "no_connect", "use_cached_grains", "cache_grains", "grains_cache_ttl",
     "login_rate", "max_auth_failures", "connect_retries", "saltenv", "pillarenv",
-    "state_aggregate", "unused_sources",
+    "state_aggregate", "save", "unused_sources",
 )  # fmt: skip
 #: These have their whole effect on the caller.
 _CALLERS = (

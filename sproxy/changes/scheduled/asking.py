@@ -75,9 +75,10 @@ def schedule(
     if not preview.diff:
         return replace(preview, notes=("Already configured.",))
     timer = options.revert_in and f"{seconds(options.revert_in)}s"
+    save = ctx.config.save if options.save is None else options.save
     commit = Commit(
         secrets.token_hex(6), ctx.name, address_of(ctx), due, list(texts), options.replace,
-        options.save, timer, options.verify, ctx.config.timeout,
+        save, timer, options.verify, ctx.config.timeout,
         ctx.confine is not None, getattr(ctx.confine, "token_name", ""), list(owned),
     )  # fmt: skip
     try:
