@@ -92,7 +92,11 @@ class Commit:
             note = f"The outcome is unknown: {_MAY_BE_CONFIRMED}."
             result = ChangeResult(Effect.UNKNOWN, notes=(note,))
         else:
-            result = recovery.run(lost)
+            link.undoing = True
+            try:
+                result = recovery.run(lost)
+            finally:
+                link.undoing = False
         if result.effect in (Effect.UNKNOWN, Effect.LEFT) and not recovery.is_taken_back:
             how = how_to_settle(self._entry.jid)
             advice = f"No other change is made on this device until you {how}."

@@ -209,7 +209,7 @@ def _review(
     backend: Backend, journal: DeviceJournal, plan: ChangePlan, options: ChangeOptions
 ) -> list[str]:
     """What a preview says beside its diff. In a job that makes a plan, this notes the step too."""
-    ctx, obstacles, notes = backend.ctx, [], []
+    ctx, obstacles, notes = backend.ctx, [], [*plan.doubts]
     with contextlib.suppress(JournalError):
         if why := journal.unfinished():
             obstacles.append(why)

@@ -31,3 +31,5 @@ class ChangePlan:
     expected: Tree | None = field(default=None, repr=False)
     #: The proven way back, where the device keeps none of its own.
     inverse: Inverse | None = field(default=None, repr=False)
+    #: What the diff may have wrong, in sentences for the preview.
+    doubts: tuple[str, ...] = ()

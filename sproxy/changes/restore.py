@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from sproxy.changes.backends.base import Backend, Config, Undone
 from sproxy.changes.journal.entry import Record
 from sproxy.configtree.diff import Diff, Operation, between
+from sproxy.configtree.draft import Path
 from sproxy.configtree.inverse import inverse
 from sproxy.configtree.merge import excerpts, without_change
 from sproxy.configtree.scope import Scope
@@ -23,7 +24,11 @@ _PASSES = 3
 
 
 def restore(
-    backend: Backend, goal: Goal | None, exact: Record | None = None, commits: int = 1
+    backend: Backend,
+    goal: Goal | None,
+    exact: Record | None = None,
+    commits: int = 1,
+    moving: Collection[Path] = (),
 ) -> Config:
     """Bring the config to `goal`, and give it as it then is.
 
@@ -37,11 +42,12 @@ def restore(
             now = backend.reread()
     for _ in range(_PASSES if goal and now.tree is not None else 0):
         assert goal is not None
-        commands = inverse(goal(now.sections), now.sections, backend.platform).commands
+        commands = inverse(goal(now.sections), now.sections, backend.platform, moving).commands
         if not commands:
             break
         backend.forget("running")
-        backend.send_back(commands)
+        with backend.link.latin1.restoring():
+            backend.send_back(commands)
         earlier, now = now, backend.reread()
         if not backend.compare(earlier, now):
             break

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -18,8 +18,8 @@ from sproxy.changes.restore import restore
 from sproxy.changes.result import ChangeResult
 from sproxy.changes.settle import PENDING, attempt, cancel_timer, locked_journal, save
 from sproxy.configtree import tree as trees
-from sproxy.configtree.diff import NO_DIFF, Diff, between
-from sproxy.configtree.merge import excerpts, without_change
+from sproxy.configtree.diff import NO_DIFF, Diff, Operation, between
+from sproxy.configtree.merge import Merged, excerpts, without_change
 from sproxy.core.effect import Effect
 from sproxy.core.errors import DeviceError, Refused
 
@@ -126,6 +126,12 @@ def _from_format_1(backend: Backend, journal: DeviceJournal, save: bool | None) 
     return _Rollback(backend, journal, [entry], [record], save, is_new=True).run(False, None)
 
 
+def _net(diff: Diff) -> list[Operation]:
+    """The operations of a diff, without those of lines that only move."""
+    found = set(diff.operations)
+    return [each for each in diff.operations if each._replace(added=not each.added) not in found]
+
+
 class _Rollback:
     def __init__(
         self,
@@ -140,6 +146,7 @@ class _Rollback:
         self._entries, self._records = entries, list(records)
         self._save, self._is_new = save, is_new
         self._notes: list[str] = []
+        self._moving = {place for entry in entries for place in entry.moving}
 
     def run(self, is_last: bool, jid: str | None) -> ChangeResult:
         """`is_last` says that no later commit of ours is on the device."""
@@ -150,12 +157,19 @@ class _Rollback:
             if jid is not None:
                 raise Refused(PENDING)
             return cancel_timer(backend, self._journal)
+        digest = self._records[-1].after_digest
+        if under_timer and jid is not None and digest not in ("", start.digest):
+            raise Refused(
+                "a timer is running, and may be somebody else's, as the config has changed since "
+                "this job; settle it first, with net.confirm_commit or net.cancel_commit"
+            )
         self._attribute(start)
         if under_timer and len(self._entries) == 1:
             return cancel_timer(backend, self._journal)
         goal = self._checked_goal(start)
         saves = self._saves(goal)
         if link.dry_run:
+            self._note_order(start.sections)
             diff = NO_DIFF if goal is None else between(start.sections, goal, self._platform)
             notes = ("The last change would be rolled back.", *self._notes)
             return ChangeResult(diff=diff, notes=notes, diff_kind="computed")
@@ -171,6 +185,7 @@ class _Rollback:
         if problem := self._what_is_left(reached, by_sections=goal is not None):
             error = DeviceError("\n".join([*dict.fromkeys(backend.remarks), problem]))
             return ChangeResult(Effect.LEFT, diff, error=error, begun=True)
+        self._note_order(reached.sections)
         if saves:
             save(backend, self._journal, "the change is rolled back")
         self._mark(State.ROLLED_BACK, saved=saves)
@@ -207,20 +222,46 @@ class _Rollback:
                     f"device only the whole config can be rolled back; {_BY_HAND}"
                 )
             return None
-        goal, overlaps = self._merged(now.tree)
+        merged = self._merged(now.tree)
+        overlaps = merged.overlaps or self._done_again(now.tree, merged.tree)
+        if not any(entry.is_unfinished for entry in self._entries):
+            overlaps += merged.missing
         if overlaps:
             raise Refused(
                 "this has changed since the change was made, so rolling that back could lose "
                 f"later work; {_BY_HAND}:\n{overlaps}"
             )
-        return goal
+        self._moving.update(merged.moving)
+        return merged.tree
 
-    def _merged(self, tree: trees.Tree) -> tuple[trees.Tree, Diff]:
-        overlaps = NO_DIFF
+    def _done_again(self, now: trees.Tree, goal: trees.Tree) -> Diff:
+        """What the rollback would take back although a later job has done it anew."""
+        first = self._entries[0]
+        since = dropwhile(lambda entry: entry.id != first.id, self._journal.entries())
+        done: set[Operation] = set()
+        for entry in since:
+            if entry.jid != first.jid and entry.state is not State.ROLLED_BACK:
+                record = self._journal.store.record(entry)
+                done.update(_net(between(record.before, record.after, self._platform)))
+        ours = _net(between(goal, now, self._platform)) if done else []
+        return Diff(tuple(each for each in ours if each in done))
+
+    def _note_order(self, config: trees.Tree) -> None:
+        if displaced := self._merged(config).displaced:
+            self._notes.append(
+                "The order differs: this goes back at the end of its list, as those that followed "
+                f"it cannot safely be retyped:\n{displaced}"
+            )
+
+    def _merged(self, tree: trees.Tree) -> Merged:
+        overlaps = displaced = missing = NO_DIFF
+        moving = frozenset(self._moving)
         for record in reversed(self._records):
-            merged = without_change(tree, record.before, record.after, self._platform)
-            tree, overlaps = merged.tree, overlaps + merged.overlaps
-        return tree, overlaps
+            merged = without_change(tree, record.before, record.after, self._platform, moving)
+            tree, moving = merged.tree, merged.moving
+            overlaps, displaced = overlaps + merged.overlaps, displaced + merged.displaced
+            missing += merged.missing
+        return Merged(tree, overlaps, moving, displaced, missing)
 
     def _saves(self, goal: trees.Tree | None) -> bool:
         """A rollback saves if the startup config holds any of the change."""
@@ -249,15 +290,16 @@ class _Rollback:
         unbroken = all(a.after_digest == b.before_digest for a, b in pairwise(records))
         exact = structs.replace(records[0], after_digest=records[-1].after_digest)
         usable = unbroken and records[-1].observed and (exact.before_digest or not by_sections)
-        goal = (lambda now: self._merged(now)[0]) if by_sections else None
-        return restore(self._backend, goal, exact if usable else None, len(records))
+        goal = (lambda now: self._merged(now).tree) if by_sections else None
+        self._backend.link.latin1.expect(word for record in records for word in record.latin1)
+        return restore(self._backend, goal, exact if usable else None, len(records), self._moving)
 
     def _what_is_left(self, reached: Config, by_sections: bool) -> str:
         if not by_sections:
             if reached.digest == self._records[0].before_digest:
                 return ""
             return "The rollback is incomplete: the device did not return to the earlier config."
-        if left := between(self._merged(reached.sections)[0], reached.sections, self._platform):
+        if left := between(self._merged(reached.sections).tree, reached.sections, self._platform):
             return f"The rollback is incomplete. This is left of the change:\n{left}"
         return _NO_KEY if any(record.incomplete for record in self._records) else ""
 
@@ -266,8 +308,10 @@ class _Rollback:
             self._journal.adopt(self._entries[0], self._records[0])
             format1.forget(self._backend.ctx)
             self._is_new = False
-        jid = self._backend.ctx.jid
+        jid, moving = self._backend.ctx.jid, tuple(sorted(self._moving))
         self._journal.mark(
-            structs.replace(entry, state=state, saved=saved, timer=0, rolled_back_by=jid)
+            structs.replace(
+                entry, state=state, saved=saved, timer=0, rolled_back_by=jid, moving=moving
+            )
             for entry in self._entries
         )

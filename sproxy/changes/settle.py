@@ -38,8 +38,7 @@ def confirm(ctx: DeviceContext, commit_id: str | None) -> ChangeResult:
         held = (e for e in journal.entries() if e.state is State.HELD and e.jid == commit_id)
         if entry := next(held, None):
             has_timer = backend.pending()
-            if not has_timer:
-                _check_still_there(backend, journal, entry)
+            _check_still_there(backend, journal, entry)
         else:
             entry, has_timer = _check_pending(backend, journal, commit_id), True
             if entry is not None and entry.is_unfinished:
@@ -83,10 +82,12 @@ def cancel(ctx: DeviceContext, commit_id: str | None) -> ChangeResult:
 
 
 def _check_still_there(backend: Backend, journal: DeviceJournal, entry: Entry) -> None:
-    """With no timer running, a held commit may have been reverted, or lost in a restart."""
+    """A commit may have been reverted, or lost in a restart. A timer may then be another's."""
     record, now = journal.store.record(entry), backend.running()
+    if not record.observed:
+        return
     if now.tree is None:
-        is_gone = now.digest != record.after_digest
+        is_gone = record.after_digest not in ("", now.digest)
     else:  # to make the change again is to take out its reverse
         again = without_change(now.tree, record.after, record.before, backend.platform)
         is_gone = bool(again.overlaps or between(now.tree, again.tree, backend.platform))
@@ -114,13 +115,26 @@ def cancel_timer(backend: Backend, journal: DeviceJournal) -> ChangeResult:
     backend.link.changing = "the change may have been reverted; if not, the timer still runs"
     backend.forget("running")
     backend.cancel()
-    if entry is not None:
+    format1.forget(backend.ctx)
+    diff, notes = backend.compare(before, backend.reread()), ["The pending change is reverted."]
+    if entry is not None and _has_stayed(backend, journal, entry):
+        journal.mark([structs.replace(entry, timer=0)])
+        notes.append(f"It was not that of job {entry.jid}, which is still on the device.")
+    elif entry is not None:
         entry = structs.replace(entry, timer=0, rolled_back_by=backend.ctx.jid)
         journal.finish(entry, State.ROLLED_BACK)
-    format1.forget(backend.ctx)
-    diff = backend.compare(before, backend.reread())
-    note = "The pending change is reverted."
-    return ChangeResult(Effect.CHANGED, diff, (note,), diff_kind="observed")
+    return ChangeResult(Effect.CHANGED, diff, tuple(notes), diff_kind="observed")
+
+
+def _has_stayed(backend: Backend, journal: DeviceJournal, entry: Entry) -> bool:
+    """Whether a commit outlived a cancelled timer, as one does that was confirmed elsewhere."""
+    record, now = journal.store.record(entry), backend.running()
+    if not record.observed:
+        return False
+    if now.tree is None:
+        return now.digest == record.after_digest != record.before_digest
+    back = without_change(now.tree, record.before, record.after, backend.platform)
+    return bool(between(now.tree, back.tree, backend.platform))
 
 
 def _timed_entry(journal: DeviceJournal) -> Entry | None:
@@ -141,6 +155,8 @@ def _check_pending(
             f"{commit_id} is not the last change that was made from here; "
             "leave the id out to settle whichever change is pending"
         )
+    if commit_id is not None and entry is not None:
+        _check_still_there(backend, journal, entry)
     return entry
 
 

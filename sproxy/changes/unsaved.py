@@ -49,7 +49,10 @@ def others_work(
     """How `running` differs from the startup config, beyond what sproxy itself left unsaved."""
     if (startup := backend.startup()) is None:
         return NO_DIFF
-    if not (found := _unsaved(backend, startup, running).operations):
+    is_learned = compiled(backend.platform.config.learned).match
+    differing = _unsaved(backend, startup, running).operations
+    found = [each for each in differing if not any(map(is_learned, (*each.path, each.line)))]
+    if not found:
         return NO_DIFF
     unsaved = (journal.store.record(entry) for entry in journal.entries() if not entry.saved)
     known = places_of(unsaved, backend).union(ours)

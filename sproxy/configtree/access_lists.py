@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from sproxy.configtree.tree import GROUP, Tree, numbered_copies, shown
@@ -47,9 +47,20 @@ def section_for(key: str, platform: Platform) -> str | None:
 
 
 class AccessList:
-    """`shows_numbers` says how the config will show the list, if it is still empty."""
+    """`shows_numbers` says how the config will show the list, if it is still empty.
 
-    def __init__(self, key: str, lines: Tree, platform: Platform, shows_numbers: bool) -> None:
+    `asked` has the numbers of its entries, if the config hides them and the device has told them.
+    They serve the preview alone: no command rests on them.
+    """
+
+    def __init__(
+        self,
+        key: str,
+        lines: Tree,
+        platform: Platform,
+        shows_numbers: bool,
+        asked: Sequence[int] = (),
+    ) -> None:
         self._meaning = platform.meaning
         #: What stands before each entry, in a list that has no section.
         self.start = f"{shown(key)} " if key.startswith(GROUP) else ""
@@ -70,11 +81,15 @@ class AccessList:
         had_entries = any(self._is_entry(text) for _, _, text in rows)
         self.shows_numbers = bool(first) or (shows_numbers and not (self.start or had_entries))
         self.knows_numbers = self.shows_numbers or not had_entries
+        count = sum(bool(self._is_entry(text)) and not is_remark(text) for _, _, text in rows)
+        #: Whether the numbers are only taken to be 10, 20 and so on.
+        self.assumes_numbers = not self.knows_numbers and len(asked) != count
+        told = iter(() if self.knows_numbers or self.assumes_numbers else asked)
         for line, number, text in rows:
             if number is None and not (self.start or self._is_entry(text)):
                 self.options[line] = lines[line]
             else:
-                self._put(number, text)
+                self._put(number if is_remark(text) else next(told, number), text)
         self._shown = set(self._entries)
 
     @property
@@ -150,6 +165,7 @@ class AccessList:
     def resequence(self, first: int, step: int) -> None:
         entries, number = self.entries, first
         self._by_number, self._last, self.knows_numbers = {}, None, True
+        self.assumes_numbers = False
         for entry in entries:
             if entry.number is not None:
                 entry.number = number

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from sproxy.configtree import companions, grouping, rules
@@ -31,6 +32,10 @@ class Editor:
         self._sequences: dict[str, dict[str, int]] = {}
         self._last_sequence: dict[str, int] = {}
         self._edited: set[Path] = set()
+        #: For access lists that show no numbers, those that the device has told.
+        self.numbers: Mapping[str, Sequence[int]] = {}
+        #: The access lists in which a line has named a number that is only assumed.
+        self.assumed: set[str] = set()
         #: The outermost sections that are open. A range or a list of VLANs opens several.
         self.roots: list[str] = []
         #: The outermost access list that the last line was about.
@@ -272,7 +277,8 @@ class Editor:
             shows = not lines and self._shows_numbers
             if goal:
                 shows = any(numbered(entry)[0] is not None for entry in goal)
-            self._lists[path] = acl = AccessList(path[-1], lines, self._platform, shows)
+            asked = self.numbers.get(path[-1], ())
+            self._lists[path] = acl = AccessList(path[-1], lines, self._platform, shows, asked)
             if goal and not lines:
                 acl.keyword = AccessList(path[-1], goal, self._platform, shows).keyword
         return self._lists[path]
@@ -285,6 +291,8 @@ class Editor:
                 self._draft.add((), path[0])
         acl, target = self._list(path), text.removeprefix(self._meaning.negation)
         effect = Effect.SET
+        if acl.assumes_numbers and numbered(target)[0] is not None:
+            self.assumed.add(path[-1])
         if (found := _RESEQUENCE.fullmatch(text)) and found[1] == "resequence":
             acl.resequence(int(found[2]), int(found[3]))
         elif target == text:

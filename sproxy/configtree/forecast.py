@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sproxy.configtree import names, rules
@@ -28,11 +28,21 @@ class Forecast:
     shares: tuple[Diff, ...]
     #: What to type for each piece.
     commands: tuple[tuple[Line, ...], ...]
+    #: The access lists that a line edits by a sequence number that is only assumed.
+    assumed: frozenset[str] = frozenset()
 
 
-def forecast(before: Tree, pieces: Sequence[Sequence[Line]], platform: Platform) -> Forecast:
-    prediction, doubts = Prediction(before, platform), _Doubts(platform)
+def forecast(
+    before: Tree,
+    pieces: Sequence[Sequence[Line]],
+    platform: Platform,
+    numbers: Mapping[str, Sequence[int]] | None = None,
+) -> Forecast:
+    """`numbers` has the sequence numbers of access lists that show none."""
+    numbers = numbers or {}
+    prediction, doubts = Prediction(before, platform, numbers=numbers), _Doubts(platform)
     shares, commands = [], []
+    assumed: set[str] = set()
     for lines in pieces:
         earlier = prediction.tree
         typed = prediction.type(lines)
@@ -41,7 +51,8 @@ def forecast(before: Tree, pieces: Sequence[Sequence[Line]], platform: Platform)
         elif platform.meaning != Meaning():
             edited = with_lists_in_place(typed, earlier, prediction.tree, platform)
             if edited is not None:
-                prediction = Prediction(earlier, platform)
+                valid = {k: v for k, v in numbers.items() if earlier.get(k) is before.get(k)}
+                prediction = Prediction(earlier, platform, numbers=valid)
                 typed = prediction.type(edited)
             needed = _needed(typed, doubts, platform)
             lines, as_written = _in_safe_order(needed, earlier, platform), [t.line for t in needed]
@@ -49,8 +60,9 @@ def forecast(before: Tree, pieces: Sequence[Sequence[Line]], platform: Platform)
                 lines = as_written
         shares.append(between(earlier, prediction.tree, platform))
         commands.append(tuple(lines))
+        assumed |= prediction.assumed
     diff = shares[0] if len(shares) == 1 else between(before, prediction.tree, platform)
-    return Forecast(prediction.tree, diff, tuple(shares), tuple(commands))
+    return Forecast(prediction.tree, diff, tuple(shares), tuple(commands), frozenset(assumed))
 
 
 def _leads_to(after: Tree, before: Tree, lines: Sequence[Line], platform: Platform) -> bool:

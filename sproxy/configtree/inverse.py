@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from sproxy.configtree import names, remediation
+from sproxy.configtree import grouping, names, remediation
 from sproxy.configtree.access_lists import is_remark, numbered
 from sproxy.configtree.diff import NO_DIFF, Diff, between
 from sproxy.configtree.draft import Path, section_at
@@ -27,14 +27,21 @@ class Inverse:
     unproven: Diff
 
 
-def inverse(before: Tree, after: Tree, platform: Platform) -> Inverse:
-    """The commands that take `after` back to `before`, and remove nothing else on the way."""
+def inverse(before: Tree, after: Tree, platform: Platform, moving: Iterable[Path] = ()) -> Inverse:
+    """The commands that take `after` back to `before`, and remove nothing else on the way.
+
+    The members of the lists in `moving` may be removed and typed again, one at a time.
+    """
     change = between(before, after, platform)
     if not change:
         return Inverse([], NO_DIFF)
     if platform.meaning == Meaning():
         return Inverse([], change)
     touched = _touched(before, after, change, platform)
+    for place in moving:
+        path, name = place[:-1], place[-1]
+        section = grouping.singly(section_at(after, path), platform)
+        touched.update((path, key) for key in lists(section, platform).get(name, ()))
     plan = remediation.steps(after, before, platform)
     for _ in range(_ROUNDS):
         rows = remediation.typed(plan, platform)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from sproxy.configtree import grouping, names, rules
 from sproxy.configtree.access_lists import is_remark, numbered
-from sproxy.configtree.diff import Diff, Operation, between, changed, differs, edits
+from sproxy.configtree.diff import NO_DIFF, Diff, Operation, between, changed, differs, edits
 from sproxy.configtree.draft import Index, Path, section_at
 from sproxy.configtree.tree import Tree, is_access_list, keeps_order, lists, members, shown
 from sproxy.platforms.definition import Platform, compiled
@@ -18,6 +18,12 @@ class Merged:
     tree: Tree
     #: The later work that stands in the way. `tree` is of no use unless this is empty.
     overlaps: Diff
+    #: The lists of servers whose members are to be moved, each after the sections that hold it.
+    moving: frozenset[Path] = frozenset()
+    #: The servers that come back at the end of their list, and not in their place.
+    displaced: Diff = NO_DIFF
+    #: Lines that `tree` has again, which later work or a rollback that was cut short has removed.
+    missing: Diff = NO_DIFF
 
 
 def excerpts(before: Tree, after: Tree, platform: Platform) -> tuple[Tree, Tree]:
@@ -36,9 +42,14 @@ def excerpts(before: Tree, after: Tree, platform: Platform) -> tuple[Tree, Tree]
     )
 
 
-def without_change(now: Tree, before: Tree, after: Tree, platform: Platform) -> Merged:
-    """`before` and `after` need hold only the outermost sections that the change altered."""
-    revert = _Revert(platform)
+def without_change(
+    now: Tree, before: Tree, after: Tree, platform: Platform, moving: Iterable[Path] = ()
+) -> Merged:
+    """`before` and `after` need hold only the outermost sections that the change altered.
+
+    `moving` has the lists that a rollback has begun to put in order, and that may lack a member.
+    """
+    revert = _Revert(platform, moving)
     tree = revert.section(now, before, after, ())
     gone = names.all_defined(now.keys() - tree.keys(), platform)
     if gone:
@@ -46,7 +57,9 @@ def without_change(now: Tree, before: Tree, after: Tree, platform: Platform) -> 
     for user in names.users(tree, gone, platform):
         if user.line not in section_at(before, user.path):
             revert.overlaps.append(user)
-    return Merged(tree, Diff(tuple(dict.fromkeys(revert.overlaps))))
+    overlaps = Diff(tuple(dict.fromkeys(revert.overlaps)))
+    displaced, missing = Diff(tuple(revert.displaced)), Diff(tuple(revert.missing))
+    return Merged(tree, overlaps, frozenset(revert.moving), displaced, missing)
 
 
 def emptied(now: Tree, before: Tree, after: Tree) -> list[str]:
@@ -62,13 +75,19 @@ def emptied(now: Tree, before: Tree, after: Tree) -> list[str]:
 
 
 class _Revert:
-    def __init__(self, platform: Platform) -> None:
+    def __init__(self, platform: Platform, moving: Iterable[Path]) -> None:
         self._platform = platform
+        self._is_movable = compiled(platform.meaning.movable_lists).match
+        self._is_for_logins = compiled(platform.meaning.login_lists).match
         self.overlaps: list[Operation] = []
+        self.moving = set(moving)
+        self.displaced: list[Operation] = []
+        self.missing: list[Operation] = []
 
     def section(self, now: Tree, before: Tree, after: Tree, path: Path) -> Tree:
         platform = self._platform
-        if path and not differs(path[-1], after, now, platform):
+        is_as_left = path and not differs(path[-1], after, now, platform)
+        if is_as_left and not any(map(self._lists_servers, (path[-1], *lists(before, platform)))):
             return before
         now, before, after = grouping.comparable((now, before, after), platform)
         tree = dict(now)
@@ -97,11 +116,12 @@ class _Revert:
         for key in self._retyped(before, after, path):
             if key not in now and not rules.replaced(path, key, later, platform):
                 tree[key] = before[key]
+                self.missing.append(Operation(False, path, key))
         for key in after:
             if key not in before:
                 self._dependants(key, before, later, path)
         if path and keeps_order(path[-1], platform):
-            order = self._order(list(now), list(before), list(after), tree, path)
+            order = self._list_order(path[-1], list(now), list(before), list(after), tree, path)
             return {key: tree[key] for key in order}
         return self._with_lists_in_order(tree, now, before, after, path)
 
@@ -116,6 +136,9 @@ class _Revert:
             new = lists(after, platform)
             orders = [(keys, new.get(name, [])) for name, keys in lists(before, platform).items()]
         found = {key for was, became in orders for sign, key in edits(became, was) if sign != " "}
+        for name, keys in lists(before, platform).items() if self.moving else ():
+            if (*path, name) in self.moving:
+                found.update(keys)
         if path and not is_access_list(path[-1], platform):
             undoing = [rules.negated(path, key, platform) for key in after if key not in before]
             for command in (*undoing, *(key for key in before if key not in after)):
@@ -177,10 +200,37 @@ class _Revert:
             sides = (list(members(x.get(name, []), name, platform)) for x in (current, old, new))
             lines = members(merged.get(name, []), name, platform)
             found, was, became = sides
-            for member in self._order(found, was, became, dict.fromkeys(lines, tree), path):
+            kept = dict.fromkeys(lines, tree)
+            for member in self._list_order(name, found, was, became, kept, path):
                 for key in lines[member]:
                     tree[key] = tree.pop(key)
         return tree
+
+    def _lists_servers(self, name: str) -> bool:
+        return bool(self._is_movable(name) or self._is_for_logins(name))
+
+    def _list_order(
+        self, name: str, now: list[str], before: list[str], after: list[str], kept: Tree, path: Path
+    ) -> list[str]:
+        """A server that is typed goes last. It gets its place only if those after it are retyped.
+
+        That is not done to servers that logins need, or to a list that has changed since: if the
+        rollback were cut short, no record would have the member that is missing.
+        """
+        order = self._order(now, before, after, kept, path)
+        if (*path, name) in self.moving:
+            return list(dict.fromkeys([*(key for key in before if key in kept), *order]))
+        if not self._lists_servers(name):
+            return order
+        as_typed = list(dict.fromkeys([*(key for key in now if key in kept), *order]))
+        was_reordered = [k for k in before if k in after] != [k for k in after if k in before]
+        if was_reordered or as_typed == order:
+            return order
+        if self._is_movable(name) and now == after:
+            self.moving.add((*path, name))
+            return order
+        self.displaced += [Operation(True, path, key) for key in before if key not in after]
+        return as_typed
 
     def _order(
         self, now: list[str], before: list[str], after: list[str], kept: Tree, path: Path

@@ -6,7 +6,7 @@ the opposite mistake would leave a device unconfigured and call that success.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sproxy.configtree import tree as trees
@@ -40,10 +40,19 @@ class Prediction:
     how the device spells them, and which of a setting and its negation it shows.
     """
 
-    def __init__(self, config: Tree, platform: Platform, goal: Tree | None = None) -> None:
+    def __init__(
+        self,
+        config: Tree,
+        platform: Platform,
+        goal: Tree | None = None,
+        numbers: Mapping[str, Sequence[int]] | None = None,
+    ) -> None:
         self.tree, self._platform = config, platform
         self._draft, self._goal = Draft(config), goal or {}
         self._editor = Editor(self._draft, platform, goal or {})
+        self._editor.numbers = numbers or {}
+        #: The access lists whose sequence numbers it had to assume, as `numbers` lacks them.
+        self.assumed = self._editor.assumed
         self._set_editor = SetEditor(self._draft, platform, goal or {})
         #: Whether the last line opened a section.
         self.entered = False

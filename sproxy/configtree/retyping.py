@@ -27,14 +27,17 @@ def with_lists_in_place(
             by_list.setdefault(key, []).append(at)
     replacements = _sequenced_lists(typed, before, after, platform)
     for key, positions in by_list.items():
-        rows = [typed[at] for at in positions]
-        if any(not row.path and row.effect is Effect.REMOVED for row in rows):
+        deletions = [
+            at for at in positions if not typed[at].path and typed[at].effect is Effect.REMOVED
+        ]
+        # Whatever came before the last deletion leaves no trace.
+        retyped = [at for at in positions if deletions and at > deletions[-1]]
+        if retyped:
+            rows = [typed[at] for at in retyped]
             lines = _edits(key, rows, before[key], after[key], platform)
             if lines is not None:
                 replacements.update({at: [] for at in positions})
-                retyped = (at for at in positions if typed[at].effect is not Effect.REMOVED)
-                opening = next(retyped, positions[0])
-                replacements[opening] = lines
+                replacements[retyped[0]] = lines
     if not replacements:
         return None
     return [line for at, each in enumerate(typed) for line in replacements.get(at, [each.line])]
@@ -86,6 +89,8 @@ def _edits(
         if row.effect is Effect.UNKNOWN:
             return None
         if row.access_list and (row.path or row.key.startswith(start)):
+            if row.key.startswith(platform.meaning.negation):
+                continue  # its effect is known
             number, text = numbered(row.key.removeprefix(start))
             if not is_entry(text) and row.key not in old:
                 return None  # it may be a short form, or a line that is not the list's at all

@@ -16,6 +16,7 @@ from sproxy.connections.dropped import may_log_in_again
 from sproxy.core.effect import Effect
 from sproxy.core.errors import AuthFailed, DeviceError, Unreachable, cannot_import
 from sproxy.core.queues import take
+from sproxy.core.text import Latin1Words
 
 if TYPE_CHECKING:
     from sproxy.config.settings import Settings
@@ -76,9 +77,12 @@ class Link(Clock):
         self.logging_in = False
         #: Whether a change that cleans up after itself is under way, and whether one ever was.
         self.in_change = self.was_in_change = False
+        #: Whether a change that has failed is being taken back.
+        self.undoing = False
         #: Called as each change begins, before anything of it is sent.
         self.on_change: Callable[[], object] = lambda: None
         self.access = Access()
+        self.latin1 = Latin1Words()
         self._logins = 0
         self._was_dropped = False
         self._others: list[Link] = []

@@ -60,6 +60,8 @@ def run_call(ctx: DeviceContext, call: Call) -> Result:
         if ctx.own_link:
             ctx.own_link.access.on_failure()
         result = Result(ctx.name, Status.FAILED, value, ctx.secrets.mask(cause), effect=effect)
+        if _is_change(ctx, call, None):
+            result = with_outcome(result)
     return sealed(ctx.secrets, _with_fallback(ctx, result, ctx.own_link), call, key, _platform(ctx))
 
 
@@ -117,15 +119,24 @@ def from_error(
         cause += link.access.explain_timeout(link.settings)
     result = Result(name, status, value, ctx.secrets.mask(cause), effect=effect)
     result = _with_fallback(ctx, result, link)
-    is_change = (link and link.was_in_change) or (call and call.function.trait("notes_effects"))
-    if is_change and not (ctx.config.test or (call and call.test)):
+    if _is_change(ctx, call, link):
         result = with_outcome(result)
     return sealed(ctx.secrets, result, call, platform=_platform(ctx))
 
 
+def _is_change(ctx: Context, call: Call | None, link: Link | None) -> bool:
+    if ctx.config.test or (call and call.test):
+        return False
+    is_known = call and (call.function.trait("notes_effects") or call.function.trait("changes"))
+    return bool(is_known or (link and link.was_in_change))
+
+
 def with_outcome(result: Result) -> Result:
-    """Give a failed change that returned nothing a value, which says what became of the device."""
-    if result.value is not None:
+    """Make the value of a failed change say what became of the device."""
+    value = result.value
+    if isinstance(value, dict) and value.get("result") is False and "outcome" not in value:
+        return replace(result, value=value | {"outcome": result.effect.value})
+    if value is not None:
         return result
     return replace(result, value=printed(result) | {"outcome": result.effect.value})
 

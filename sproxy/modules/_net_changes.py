@@ -43,7 +43,7 @@ def not_loaded(ctx: DeviceContext, error: SproxyError) -> Envelope:
         ctx.link.staged = []
     if getattr(error, "status", "failed") != "failed":
         raise error
-    return {"result": False, "out": None, "comment": str(error)}
+    return {"result": False, "out": None, "comment": str(error), "outcome": "unchanged"}
 
 
 def load_snippet(
@@ -204,6 +204,7 @@ def compare_config(ctx: DeviceContext) -> Any:
     return preview["diff"]
 
 
+@trait("changes")
 def commit(
     ctx: DeviceContext,
     *,

@@ -103,6 +103,7 @@ def _edit(
 
 
 @trait("vet_job", _one_file_each)
+@trait("changes")
 def replace_pattern(
     ctx: DeviceContext,
     pattern: str,
@@ -147,6 +148,7 @@ def replace_pattern(
 
 
 @trait("vet_job", _one_file_each)
+@trait("changes")
 def blockreplace(
     ctx: DeviceContext,
     marker_start: str,

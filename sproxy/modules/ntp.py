@@ -7,6 +7,7 @@ from typing import Any
 from sproxy.context import DeviceContext
 from sproxy.modules._envelope import Envelope, getter
 from sproxy.modules._net_changes import load_snippet
+from sproxy.plugins.function import trait
 
 
 @getter
@@ -27,6 +28,7 @@ def stats(ctx: DeviceContext, peer: str | None = None) -> Any:
     return [entry for entry in ctx.napalm.get_ntp_stats() if not peer or entry["remote"] == peer]
 
 
+@trait("changes")
 def set_peers(
     ctx: DeviceContext,
     *peers: str,
@@ -38,6 +40,7 @@ def set_peers(
     return load_snippet(ctx, "ntp", test, commit, answers, peers=peers)
 
 
+@trait("changes")
 def set_servers(
     ctx: DeviceContext,
     *servers: str,
@@ -52,6 +55,7 @@ def set_servers(
     return load_snippet(ctx, "ntp", test, commit, answers, servers=servers)
 
 
+@trait("changes")
 def delete_peers(
     ctx: DeviceContext,
     *peers: str,
@@ -63,6 +67,7 @@ def delete_peers(
     return load_snippet(ctx, "ntp", test, commit, answers, remove_peers=peers)
 
 
+@trait("changes")
 def delete_servers(
     ctx: DeviceContext,
     *servers: str,

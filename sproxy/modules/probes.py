@@ -11,6 +11,7 @@ from sproxy.core.errors import DeviceError, UsageError
 from sproxy.modules._envelope import Envelope, getter
 from sproxy.modules._net_changes import load
 from sproxy.platforms import probes as lines
+from sproxy.plugins.function import trait
 from sproxy.states.envelope import change_envelope
 
 
@@ -26,6 +27,7 @@ def results(ctx: DeviceContext) -> Any:
     return ctx.napalm.get_probes_results()
 
 
+@trait("changes")
 def set_probes(
     ctx: DeviceContext, probes: Any, test: bool = False, commit: bool = True
 ) -> Envelope:
@@ -37,6 +39,7 @@ def set_probes(
     return load(ctx, lambda: lines.text(ctx, wanted=_with_tests(probes)), options)
 
 
+@trait("changes")
 def delete_probes(
     ctx: DeviceContext, probes: Any, test: bool = False, commit: bool = True
 ) -> Envelope:

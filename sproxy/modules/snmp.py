@@ -7,6 +7,7 @@ from typing import Any
 from sproxy.context import DeviceContext
 from sproxy.modules._envelope import Envelope, getter, given
 from sproxy.modules._net_changes import load_snippet
+from sproxy.plugins.function import trait
 
 
 @getter
@@ -15,6 +16,7 @@ def config(ctx: DeviceContext) -> Any:
     return ctx.napalm.get_snmp_information()
 
 
+@trait("changes")
 def update_config(
     ctx: DeviceContext,
     chassis_id: str | None = None,
@@ -35,6 +37,7 @@ def update_config(
     return load_snippet(ctx, "snmp", test, commit, answers, wanted=wanted)
 
 
+@trait("changes")
 def remove_config(
     ctx: DeviceContext,
     chassis_id: str | None = None,

@@ -7,6 +7,7 @@ from typing import Any
 from sproxy.context import DeviceContext
 from sproxy.modules._envelope import Envelope, getter
 from sproxy.modules._net_changes import load_snippet
+from sproxy.plugins.function import trait
 
 
 @getter
@@ -15,6 +16,7 @@ def config(ctx: DeviceContext) -> Any:
     return ctx.napalm.get_users()
 
 
+@trait("changes")
 def set_users(
     ctx: DeviceContext,
     users: dict[str, Any],
@@ -30,6 +32,7 @@ def set_users(
     return load_snippet(ctx, "users", test, commit, answers, wanted=users)
 
 
+@trait("changes")
 def delete_users(
     ctx: DeviceContext,
     users: str | list[str] | dict[str, Any],

@@ -26,6 +26,7 @@ PLATFORM = Platform(
         mask="*****",
         last_line=": end",
         open_startup="Cryptochecksum:",
+        stored_otherwise=r"(?:ASA|NGFW) Version ",
         hidden=ios_like.HIDDEN,
         commands=("changeto",),
     ),

@@ -54,8 +54,12 @@ PLATFORM = Platform(
             r"Current configuration : \d+ bytes": ("version", "hostname"),
         },
         hidden=ios_like.HIDDEN,
-        # The startup config names a file in NVRAM for each certificate.
-        stored_otherwise=r"crypto (?:pki|ca) certificate (?:chain|pool)",
+        # The startup config names a file in NVRAM for each certificate. The next two lines come
+        # from the hardware, and FRRouting shows the kernel's forwarding.
+        stored_otherwise=r"crypto (?:pki|ca) certificate (?:chain|pool)|license udi "
+        r"|memory free low-watermark processor |(?:no )?ip(?:v6)? forwarding$",
+        learned=r"crypto pki trustpoint (?:TP-self-signed-\d+|SLA-TrustPoint)$"
+        r"|switchport port-security mac-address sticky \S",
     ),
     meaning=replace(
         ios_like.MEANING,

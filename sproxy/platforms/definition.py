@@ -154,6 +154,8 @@ class ConfigText:
     volatile: str = ""
     #: A pattern for outermost lines that the startup config always has in another form.
     stored_otherwise: str = ""
+    #: A pattern for lines that the device adds as it runs. They are nobody's unsaved work.
+    learned: str = ""
     #: Patterns for lines that hold secrets, beyond those of every platform. Each group is a
     #: secret; with no group, the rest of the line is.
     secrets: tuple[str, ...] = ()
@@ -229,6 +231,10 @@ class Meaning:
     ordered_sections: str = ""
     #: A pattern for lines that are tried in the order of their adding. The match names the list.
     ordered_lines: str = ""
+    #: A pattern for those lists whose members a rollback may send to the end, one at a time.
+    movable_lists: str = ""
+    #: A pattern for the lists and sections of servers that logins need. None of those is moved.
+    login_lists: str = ""
     #: A pattern for outermost lines that open a section, even in text with no indentation.
     sections: str = ""
     #: A pattern for inner lines that open a section, and close an open one of their kind.

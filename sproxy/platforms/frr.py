@@ -17,7 +17,11 @@ PLATFORM = Platform(
         exec_prefix="do ",
         escape="\x16",
     ),
-    config=ConfigText(last_line="end", open_startup="frr version "),
+    config=ConfigText(
+        last_line="end",
+        open_startup="frr version ",
+        stored_otherwise=r"(?:no )?ip(?:v6)? forwarding$",  # as the kernel has it
+    ),
     meaning=replace(
         cisco_ios.PLATFORM.meaning,
         additive_lines=(),

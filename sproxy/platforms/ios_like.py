@@ -98,6 +98,8 @@ MEANING = Meaning(
           | (?:tacacs|radius)(?:-server\ host|\ server)|dns\ server|ip\ domain[ -]list
           | (?:ip\ |domain\ )?name-server(?:\ vrf\ \S+)?
         )(?=\ )""",
+    movable_lists=r"boot system|dns server|ip domain[ -]list|(?:ip |domain )?name-server",
+    login_lists=r"aaa group server |aaa-server |tacacs|radius",
     sections=r"(?:interface|router|line|route-map|class-map|policy-map|key chain|vrf definition"
     rf"|ip vrf(?! f)|(?:ip|ipv6|mac) access-list(?= {_NO_LIST})|ip dhcp pool|aaa group server"
     r"|tacacs server"

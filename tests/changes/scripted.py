@@ -40,7 +40,7 @@ class Typed:
 
     page_length, hide_input, takes_text = 0, False, False
     last_lines = ()
-    sections = r"interface |vlan \d|tacacs server "
+    sections = r"interface |vlan \d|tacacs server |aaa group server "
 
     def __init__(self, box):
         self.box, self.path = box, None

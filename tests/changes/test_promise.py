@@ -42,8 +42,7 @@ BOTH = (
     f"no {{acl}} EDGE\n{{acl}} EDGE\n{WEB}\n permit tcp any host 192.0.2.2 eq 8000\n"
     " permit tcp any host 192.0.2.1 eq 8000\n deny ip any any",
     f"{{acl}} NEW{{n}}\n{WEB}\ninterface {{port}}4\n ip access-group NEW{{n}} in",
-    # Only the last: no other member could go back in its place while those after it stay.
-    *("ip name-server 192.0.2.{n}", "no ip name-server 192.0.2.4"),
+    *("ip name-server 192.0.2.{n}", "no ip name-server 192.0.2.{n}"),
     *("snmp-server community hush{n} {ro}", "no snmp-server community hush{n}"),
     *("username u{n} secret {hashed}{m}", "no username u{n}"),
     *("vlan 3{n}\n name v{m}", "no vlan 3{n}", "vlan 30,3{n}-35", "no vlan 32-33"),
@@ -250,10 +249,6 @@ def _removed_by_the_text(before, pieces, configs):
     found = set().union(*(before.touched(Held.of(each)) for each in configs))
     if any("allowed vlan add" in piece for piece in pieces):
         found |= {line for line in before.lines if "allowed vlan" in line[-1]}
-    # A list that is retyped is edited in place, unless the text has other edits of it too.
-    edits = [piece for piece in pieces if " EDGE\n" in piece]
-    if len(edits) > 1 and any(piece.startswith("no ") for piece in edits):
-        found |= {line for line in before.lines if line[0].endswith(" EDGE")}
     return found
 
 
@@ -371,8 +366,6 @@ class Promise(Bench):
         stages = [before, *map(Held.of, configs if kind == "commits" else configs[-1:])]
         touched = set().union(*map(Held.touched, stages, stages[1:]))
         function, kwargs = self.request(kind, pieces, configs[-1])
-        if self.driver == "ios" and re.search(r"EDGE\n (no )?\d", "\n".join(pieces)):
-            dry = None  # the config hides an ACL's numbers, so a preview has to assume them
         if dry and kind not in ("commits", "states"):
             assert told(self.preview(function, kwargs, dry)) == moved(text, configs[-1]), self.story
         size = len("\n".join(pieces).splitlines()) + 10 * (len(stages) - 2)
@@ -434,6 +427,8 @@ class Promise(Bench):
     def take_back(self, jid, touched, fault=("none", 0)):
         """Roll a job back, again if a fault stops that. Give the refusal, if there is one."""
         start = self.now
+        if any(line[0].startswith("ip name-server") for line in touched):  # they are put in order
+            touched = touched | {line for line in start.lines if "name-server" in line[0]}
         ended = self.run("net.rollback", {"jid": jid}, touched, self.placed(fault, len(touched)))
         if not ended.ok and fault[0] != "none":
             assert ended.outcome != "unchanged" or self.now == start, self.story

@@ -77,7 +77,7 @@ class Reports:
         changing = [
             link for link in links if link.changing and link.in_change and not link.activity
         ]
-        cleaning = any(link.stopping for link in changing)
+        cleaning = any(link.stopping or link.undoing for link in changing)
         if not changing:
             self._quiet_since = now
         elif now - self._quiet_since > (_CLEAN_UP_REPORTS if cleaning else _CHANGE_REPORTS):

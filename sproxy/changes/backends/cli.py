@@ -115,8 +115,21 @@ class Cli(Backend):
         pieces = self.typeable(intent)
         base = self.running()
         seen = forecast(base.sections, pieces, self.platform)
+        if numbers := {key: found for key in seen.assumed if (found := self.numbers_of(key))}:
+            seen = forecast(base.sections, pieces, self.platform, numbers)
         back = inverse(base.sections, seen.after, self.platform) if seen.diff else None
-        return ChangePlan(intent, seen.diff, seen.shares, seen.commands, base, seen.after, back)
+        doubts = tuple(
+            f"The sequence numbers of {trees.shown(key)} are not known: this preview takes them "
+            "to be 10, 20 and so on, and may be wrong."
+            for key in sorted(seen.assumed)
+        )
+        return ChangePlan(
+            intent, seen.diff, seen.shares, seen.commands, base, seen.after, back, doubts
+        )
+
+    def numbers_of(self, access_list: str) -> list[int]:
+        """The sequence numbers of a list whose config shows none, if the device tells them."""
+        return []
 
     def typeable(self, intent: Intent) -> list[list[Line]]:
         """The lines of each text. One that the command line would misread is refused."""

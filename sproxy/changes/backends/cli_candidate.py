@@ -95,10 +95,13 @@ class CliCandidate(Cli):
         """Open the candidate. False if the device has none, and takes lines all the same."""
         console, commands = self.console, self.commands
         self._name = sessions.new_name()
+        if commands.sessions:  # the device may make one, and its reply be lost
+            self._holder = console
         try:
             with console.previewing():
                 console.enter(filled(commands.enter, name=self._name), commands.prompt)
         except Refused as exc:
+            self._holder = None
             if not (self.platform.changes.enter and re.search("(?i)invalid input", str(exc))):
                 raise
             self._is_plain, self.has_candidate = True, False
@@ -184,19 +187,18 @@ class CliCandidate(Cli):
                 self.console.say(filled(command, name=self._name))
 
     def discard(self) -> None:
-        holder, self._holder = self._holder, None
-        if holder is None:
+        if self._holder is None:
             return
         console = self.console
-        if holder is console and console.in_config_mode:
+        if self._holder is console and console.in_config_mode:
             with console.previewing():
                 console.to_top(quietly=True)
                 self._say(self.commands.discard)
             if console.in_config_mode:
-                self._holder = holder
                 raise Refused("the device stays in config mode")
         elif self._name in self._open_sessions():  # any other candidate ends with its session
             self._drop(self._name)
+        self._holder = None
 
     def _open_sessions(self) -> list[str]:
         if not self.commands.sessions:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import io
 import re
 
 from sproxy.changes.backends.base import NoReplace, silence_limit
 from sproxy.changes.backends.cli import Cli
+from sproxy.changes.journal.device import DeviceJournal
 from sproxy.changes.options import Intent, check_minutes
 from sproxy.changes.plan import ChangePlan
 from sproxy.configtree import tree as trees
@@ -15,11 +17,14 @@ from sproxy.configtree.diff import between
 from sproxy.configtree.parser import Line
 from sproxy.configtree.text import checked
 from sproxy.connections import scp
-from sproxy.core.errors import Refused
+from sproxy.core.errors import Refused, Rejected
 
 _ARCHIVE = "an archive (`archive`, with a `path`)"
 _HAS_ARCHIVE = re.compile(r"^archive\s*\n(?: .*\n)*? path ", re.MULTILINE)
 _FAILED = re.compile(r"error|failed|aborted|not a valid|please turn|restored", re.IGNORECASE)
+_IP_LIST = re.compile(r"(?:ip access-list (?:standard|extended)|access-list) (\S+)")
+_ENTRY_NUMBER = re.compile(r"^ +(\d{1,10}) (?!remark )", re.MULTILINE)
+_NO_FILE = re.compile(r"no such file|not found", re.IGNORECASE)
 
 
 class Ios(Cli):
@@ -70,6 +75,18 @@ class Ios(Cli):
         diff = between(running, wanted, self.platform)
         return ChangePlan(intent, diff, (diff,) * len(intent.texts), (), base, wanted)
 
+    def numbers_of(self, access_list: str) -> list[int]:
+        named = _IP_LIST.fullmatch(trees.shown(access_list))
+        if named is None:
+            return []
+        try:
+            shown = self.console.run(f"show ip access-lists {named[1]}")
+        except Rejected:
+            return []
+        numbers = [int(number) for number in _ENTRY_NUMBER.findall(shown)]
+        # A standard list may be shown in the order of a hash, and not that of its numbers.
+        return numbers if numbers == sorted(numbers) else []
+
     def begin(self, intent: Intent) -> None:
         timer = f"configure terminal revert timer {intent.timer // 60}" if intent.timer else ""
         self.console.enter(timer)
@@ -80,7 +97,7 @@ class Ios(Cli):
         if not intent.replace:
             super().commit(plan)
             return
-        self._upload(f"sproxy-{intent.id}.cfg")
+        self._upload(_file_name(intent.id))
         if self.link.stopping is not None:
             raise Refused("the replacement was not applied")
         timer = f" timer {intent.timer // 60}" if intent.timer else ""
@@ -96,14 +113,33 @@ class Ios(Cli):
     def discard(self) -> None:
         """The file is a whole config, secrets and all, so it does not stay on the flash."""
         if self._file:
-            self.console.say(f"delete /force {self._file}")
+            reply = self.console.say(f"delete /force {self._file}")
+            if reply.strip() and not _NO_FILE.search(reply):
+                self.ctx.notice(
+                    f"{self._file} on {self.ctx.name} holds a whole config, and could not be "
+                    f"deleted: {' '.join(reply.split())}"
+                )
             self._file = ""
 
+    def clear_leftovers(self) -> None:
+        """Every commit is preceded by this, so only the last can have left a file."""
+        for entry in DeviceJournal(self.ctx).entries()[-1:]:
+            if not entry.replaces:
+                return
+            with contextlib.suppress(Rejected):
+                place, name = self._place(), _file_name(entry.id)
+                if name in self.console.run(f"dir {place}"):
+                    self._file = place + name
+                    self.discard()
+
+    def _place(self) -> str:
+        if place := self.ctx.settings.optional_args.get("dest_file_system"):
+            return str(place)
+        found = re.search(r"Directory of (\S+?:)", self.console.run("dir"))
+        return found[1] if found else "flash:"
+
     def _upload(self, name: str) -> None:
-        place = self.ctx.settings.optional_args.get("dest_file_system")
-        if not place:
-            found = re.search(r"Directory of (\S+?:)", self.console.run("dir"))
-            place = found[1] if found else "flash:"
+        place = self._place()
         data = self._replacement.encode(self.ctx.settings.optional_args.get("encoding") or "utf-8")
         self._file = f"{place}{name}"
         try:  # from memory, so that the config is never on this machine's disk
@@ -114,6 +150,10 @@ class Ios(Cli):
         digest = hashlib.md5(data, usedforsecurity=False).hexdigest()
         if digest not in self.console.say(f"verify /md5 {self._file}"):
             raise Refused(f"{self._file} did not arrive intact; check the free space with `dir`")
+
+
+def _file_name(commit_id: str) -> str:
+    return f"sproxy-{commit_id}.cfg"
 
 
 def _in_file(line: Line) -> str:

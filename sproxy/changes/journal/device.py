@@ -88,6 +88,7 @@ class DeviceJournal:
             time=time.time(),
             save=intent.save,
             timer=intent.timer,
+            replaces=intent.replace,
         )
         self.store.put(entry, records)
         return entry

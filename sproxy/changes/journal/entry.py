@@ -39,8 +39,12 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     saved: bool = False
     #: The seconds of the device's timer, for as long as that may be running.
     timer: int = 0
+    #: Whether it replaced the whole config, for which a file may have been copied to the device.
+    replaces: bool = False
     #: The job that last worked on its rollback.
     rolled_back_by: str = ""
+    #: The lists whose members its rollback retypes, each after the sections that hold it.
+    moving: tuple[tuple[str, ...], ...] = ()
 
     @property
     def is_unfinished(self) -> bool:
@@ -65,6 +69,8 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     removed: tuple[str, ...] = ()
     #: The lines that were sent, and that no config shows.
     hidden: tuple[str, ...] = ()
+    #: The words of `before` that the device holds in Latin-1.
+    latin1: tuple[str, ...] = ()
     #: In the copy that needs no key: whether the commit altered lines that were left out of it.
     incomplete: bool = False
 

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from sproxy.changes.journal.entry import Record, Records
 from sproxy.configtree import diff
 from sproxy.configtree.merge import excerpts
@@ -75,7 +77,11 @@ def with_public_copy(ctx: DeviceContext, whole: Record) -> Records:
     lacks_some = bool(changes.without(diff.between(before, after, ctx.platform)))
     incomplete = lacks_some or bool(whole.hidden)
     public = Record(before=before, after=after, observed=whole.observed, incomplete=incomplete)
-    return Records(whole, public)
+    return Records(_with_latin1(ctx, whole), _with_latin1(ctx, public))
+
+
+def _with_latin1(ctx: DeviceContext, record: Record) -> Record:
+    return replace(record, latin1=ctx.link.latin1.found_in(render(record.before)))
 
 
 def _without(tree: Tree, other: Tree, is_secret: Callable[[str], bool]) -> Tree:

@@ -28,7 +28,7 @@ class StockStream:
         # netmiko drops the bytes that it cannot decode. As Latin-1, each one reaches us.
         self._reader = copy.copy(channel)
         self._reader.encoding = "latin-1"
-        self._decode = wire_decoder(channel.encoding)
+        self._decode = wire_decoder(channel.encoding, link.latin1)
         self._received = 0
         self.open = True
         self.has_failed = False
@@ -39,7 +39,7 @@ class StockStream:
         if not self.open:
             raise self._lost()
         try:
-            self._writer.write_channel(text)
+            self._writer.write_channel(self._link.latin1.encode(text, self._writer.encoding))
         except (OSError, EOFError):
             raise self._lost() from None
 

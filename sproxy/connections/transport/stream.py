@@ -29,7 +29,7 @@ class Stream:
     def __init__(self, link: Link, encoding: str = "utf-8") -> None:
         self._link = link
         self._encoding = encoding
-        self._decode = wire_decoder(encoding)
+        self._decode = wire_decoder(encoding, link.latin1)
         self._inbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._channel: Any = None
         self._received = 0
@@ -75,7 +75,7 @@ class Stream:
         if not self.open:
             raise self._lost()
         self._received = 0
-        self._link.loop.soon(self._send, text.encode(self._encoding))
+        self._link.loop.soon(self._send, self._link.latin1.encode(text, self._encoding))
 
     def _send(self, data: bytes) -> None:
         if self.open and not self._channel.is_closing():
