@@ -26,6 +26,11 @@ class Word:
     value: Any
 
 
+def value_of(argument: Any) -> Any:
+    """An argument as data, whether it was typed or passed from Python."""
+    return argument.value if isinstance(argument, Word) else argument
+
+
 def parse_words(
     words: Iterable[str], no_parse: Collection[str] = ()
 ) -> tuple[list[Word], dict[str, Word]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from sproxy.config.arguments import Word
+from sproxy.config.arguments import value_of
 from sproxy.core.plain import plain
 from sproxy.core.results import Result, Status, printed
 from sproxy.jobs.history.recording import local_user
@@ -33,9 +33,9 @@ class Events(Observer):
     def on_start(self, run: Run) -> None:
         request, labels = run.request, self._labels
         jid = labels.get("jid") or run.jid
-        arg = [_value(item) for item in request.args]
+        arg = [value_of(item) for item in request.args]
         if kwargs := request.kwargs:
-            arg.append({"__kwarg__": True} | {key: _value(item) for key, item in kwargs.items()})
+            arg.append({"__kwarg__": True} | {key: value_of(item) for key, item in kwargs.items()})
         dry: dict[str, Any] = {"test": True} if run.test else {}
         self._secrets, self._prefix = run.secrets, f"proxy/runner/{jid}"
         self._arg = redact(run.secrets, plain(arg))
@@ -77,7 +77,3 @@ class Events(Observer):
             "skipped_minions": names[Status.SKIPPED],
         }
         self._publish(f"{self._prefix}/summary", self._asked | counts)
-
-
-def _value(argument: Any) -> Any:
-    return argument.value if isinstance(argument, Word) else argument

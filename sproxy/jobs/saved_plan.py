@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 
-from sproxy.config.arguments import Word
+from sproxy.config.arguments import Word, value_of
 from sproxy.core.errors import UsageError, first_few
 from sproxy.core.files import write_atomic
 from sproxy.core.plain import plain
@@ -158,8 +158,8 @@ class Saving(Observer):
         asked = run.request
         if not isinstance(asked.function, str):
             raise UsageError("a saved plan needs a function's name; put the callable in _modules")
-        kwargs = {key: _value(each) for key, each in (asked.kwargs or {}).items()}
-        given = plain([list(map(_value, asked.args)), kwargs])
+        kwargs = {key: value_of(each) for key, each in (asked.kwargs or {}).items()}
+        given = plain([list(map(value_of, asked.args)), kwargs])
         if redact_given(run.secrets, given) != given:
             raise UsageError(
                 "a plan holds no secret, and an argument has one; put it in the pillar or sdb, "
@@ -178,13 +178,9 @@ def _host(ctx: Context, name: str) -> str:
     return ctx.for_device(ctx.inventory.devices[name]).settings.host
 
 
-def _value(argument: Any) -> Any:
-    return argument.value if isinstance(argument, Word) else argument
-
-
 def _written(argument: Any) -> dict[str, Any]:
     typed = {"typed": argument.text} if isinstance(argument, Word) else {}
-    return {**typed, "value": plain(_value(argument))}
+    return {**typed, "value": plain(value_of(argument))}
 
 
 def _argument(written: Mapping[str, Any]) -> Any:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
-from sproxy.config.arguments import Word
+from sproxy.config.arguments import Word, value_of
 from sproxy.core.errors import UsageError, suggest
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -127,7 +127,7 @@ class Function:
     def _check_texts(self, keywords: Mapping[str, Any]) -> None:
         """Other keywords hold text, so a flag or a number among them is a mistyped argument."""
         for key, given in keywords.items():
-            value = given.value if isinstance(given, Word) else given
+            value = value_of(given)
             meant = _DRY_RUN.get(_letters(key), key.lower())
             hint = suggest(meant, [*self.signature.parameters, "test"])
             if hint or not isinstance(value, (str, list, dict)):

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from sproxy.config.arguments import Word
+from sproxy.config.arguments import Word, value_of
 from sproxy.config.schema import convert
 from sproxy.context import Context, build_context
 from sproxy.core.device import Device
@@ -146,8 +146,7 @@ def read_request(given: dict[str, Any], listed: bool = False) -> Request:
 
 
 def _take(given: dict[str, Any], key: str) -> Any:
-    value = given.pop(key, None)
-    return value.value if isinstance(value, Word) else value
+    return value_of(given.pop(key, None))
 
 
 def _target(given: Any) -> str | list[str]:
