@@ -29,7 +29,7 @@ nodegroups:
 
 # timeout: 60                  # each device's deadline, in seconds
 # host_key_policy: accept-new  # or strict, to refuse hosts that are not yet known
-# output: nested               # or json, yaml, table, csv...
+# output: json                 # or yaml, nested, table, csv...
 """
 _ROSTER = """\
 # The devices, by name. This file is rendered as Jinja, then read as YAML.

@@ -95,6 +95,8 @@ class _Jobs:
         jobs = self._history.jobs(here=args.here)
         records = list(itertools.islice(jobs, limit and min(limit, 1 << 32)))
         rows = [_row(job, name == "csv") if name in _TABULAR else job.as_dict() for job in records]
+        if self._out.width and not args.out:
+            rows = _for_terminal(records, self._out.width)
         self._out.write(formatter.document(rows))
         if not records:
             self._messages.say(f"sproxyctl: no jobs are recorded in {self._history.path}")
@@ -180,6 +182,27 @@ def _target(job: Record, width: float = _MAX_COMMAND) -> str:
     text = job.target if isinstance(job.target, str) else ",".join(map(str, job.target))
     text = _cut(text, width / 2)
     return text if job.tgt_type == "glob" else f"{text} ({job.tgt_type})"
+
+
+def _for_terminal(jobs: list[Record], width: int) -> list[dict[str, Any]]:
+    """Fewer columns, so that a job takes one line. Its ID starts with its time."""
+    rows = [
+        {
+            "jid": job.jid,
+            "status": job.status,
+            "ok": f"{job.counts['ok']}/{job.total}",
+            "user": _cut(job.user, width / 6),
+            "target": _cut(_target(job), width / 6),
+        }
+        for job in jobs
+    ]
+    used = sum(max(len(key), *(len(row[key]) for row in rows)) + 2 for key in next(iter(rows), ()))
+    for row, job in zip(rows, jobs, strict=True):
+        comment = f"[{job.comment}] " if job.comment else ""
+        ending = " --test" * job.test
+        command = comment + _command(job, math.inf).removesuffix(ending)
+        row["command"] = _cut(command, max(width - used - len(ending), 12)) + ending
+    return list(rows)
 
 
 def _row(job: Record, whole: bool) -> dict[str, Any]:
