@@ -38,6 +38,7 @@ ON_A_TERMINAL = (
     "first-run",
     "first-change",
     "questions",
+    "finding-things",
     "checks-and-backups",
     "maintenance",
     "states",

@@ -45,7 +45,12 @@ def current_page():
     rows = [_HEAD, *map(_row, platforms())]
     lines = [f"| {' | '.join(row)} |\n" for row in rows]
     lines.insert(1, "|---" * len(_HEAD) + "|\n")
-    return re.sub(r"(?m)^\| Platform \|.*\n(?:\|.*\n)*", lambda _: "".join(lines), PAGE.read_text())
+    return re.sub(
+        r"(?m)^\| Platform \| Preview \|.*\n(?:\|.*\n)*",
+        lambda _: "".join(lines),
+        PAGE.read_text(),
+        count=1,
+    )
 
 
 if __name__ == "__main__":
