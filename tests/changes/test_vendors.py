@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from sproxy import UsageError
 from sproxy.changes.options import ChangeOptions
 
 pytestmark = pytest.mark.parametrize("driver", ["ios", "eos", "junos"])
@@ -39,7 +40,10 @@ def test_a_replace(router, driver):
     first = r.config
     r.done(ntp(driver))
     assert "192.0.2.1" in r.done(first, replace=True)["diff"] and r.config == first
-    assert "empty" in r.load(" ", replace=True).error
+    with pytest.raises(UsageError, match="text is empty"):
+        r.load(" ", replace=True)
+    from_a_module = r.run(lambda ctx: ctx.call("net.load_config", text=" ", replace=True))
+    assert "empty" in from_a_module.error and r.config == first
 
 
 def test_a_rejection_leaves_nothing_and_the_next_change_works(router, driver):
