@@ -43,6 +43,20 @@ def test_thirty_passing_checks_and_thirty_like_previews_are_short(run):
     assert run("jobs", "show", "last", program="sproxyctl")[0] == text
 
 
+def test_eos_devices_share_a_preview_whatever_stands_around_it(run, tmp_path):
+    devices = {name: {"driver": "eos"} for name in ("router1", "router2", "switch1")}
+    with Lab(devices=devices) as lab:
+        lab["router2"].configure("ntp server 192.0.2.9", save=True)
+        text, _ = run("*", *CHANGE, "--test", "-c", lab.write_config(tmp_path / "eos"))
+    assert text.startswith("would change: router1, router2, switch1\n  +ntp server 192.0.2.123\n\n")
+
+
+def test_the_list_of_jobs_fits_and_still_shows_a_dry_run(run):
+    run("-L", "router1,router2,router3", "net.load_config", "text=ntp server 192.0.2.123", "--test")
+    lines = run("jobs", "list", program="sproxyctl")[0].splitlines()
+    assert max(map(len, lines)) <= 80 and lines[2].endswith("... --test")
+
+
 def test_a_pipe_a_file_and_the_config_are_not_given_human(run, tmp_path):
     nested = "router1:\n    True\n"
     assert run("router1", "test.ping")[0] == "router1: True\n"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from sproxy.output import Style
 from sproxy.output.findings import general, plural
+from sproxy.output.human.hunks import without_context
 from sproxy.output.human.points import Point
 from sproxy.output.order import name_ranges, natural
 from sproxy.output.text import CYAN, GREEN, RED, RESET, YELLOW, clean_line, diff_color
@@ -37,6 +38,7 @@ class Digest:
         if not points and label not in _FINE:
             points = [Point()]
         for place, point in enumerate(points):
+            point = replace(point, diff=without_context(point.diff)) if point.diff else point
             common = replace(point, text=general(point.text, device, label.replace(" ", "_")))
             shared = self._shared.setdefault((label, common), _Shared(point))
             if shared.point != point:
