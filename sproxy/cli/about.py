@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,6 +46,8 @@ def help_text() -> str:
 
 
 def _describe(option: Option) -> str:
+    import textwrap
+
     from sproxy.output import OUTPUTTERS
 
     first_long = next(i for i, flag in enumerate(option.flags) if flag.startswith("--"))

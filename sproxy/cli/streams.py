@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
 from sproxy.core.errors import UsageError
-from sproxy.output.text import clean_block
 
 ERASE_LINE = "\r\x1b[K"
 
@@ -70,6 +69,8 @@ class Messages(Stream):
         self.has_bar = False
 
     def say(self, text: str) -> None:
+        from sproxy.output.text import clean_block  # most runs have nothing to say
+
         self.write(f"{ERASE_LINE if self.has_bar else ''}{clean_block(text)}\n")
 
     def tell_problem(self, stream: Stream) -> bool:

@@ -77,3 +77,10 @@ def test_the_common_classes_are_those_that_netmiko_picks():
     from netmiko.ssh_dispatcher import CLASS_MAPPER
 
     assert {name: CLASS_MAPPER[name] for name in netmiko._COMMON} == netmiko._COMMON
+
+
+def test_the_version_needs_no_outputter_and_no_job():
+    log = python("-X", "importtime", "-m", "sproxy", "--version").stderr
+    loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "sproxy.cli.main" in loaded
+    assert not {"sproxy.output", "sproxy.core.results", "sproxy.context", "logging"} & loaded
