@@ -23,6 +23,7 @@ _DETAILS = {
     "snapshot.save": ("items",),
     "snapshot.diff": ("since", "differences"),
     "net.backup": ("changed_by",),
+    "net.file_copy": ("md5",),
 }
 _OFTEN_IN_COMMENT = ("commit_id", "commit", "path")
 _OUTCOMES = {
@@ -87,7 +88,7 @@ def points(result: Result, found: Finding, function: str) -> list[Point]:
         told = list(_of_checks(found))
         told += remarks(value, ("comment", "checks", *_DETAILS.get(function, ())))
     elif not result.ok:
-        told = [_failure(result, found), *_beside_error(result)]
+        told = [_failure(result, found), *_beside_error(result, _DETAILS.get(function, ()))]
     else:
         told = [Point(diff=found.diff)] if found.diff else []
         told += remarks(value, _DETAILS.get(function, ()))
@@ -128,13 +129,14 @@ def _failure(result: Result, found: Finding) -> Point:
     return Point(text, titles.get(result.effect, "diff") if found.diff else "", found.diff)
 
 
-def _beside_error(result: Result) -> list[Point]:
+def _beside_error(result: Result, details: tuple[str, ...]) -> list[Point]:
     value = result.value
     if not isinstance(value, dict):
         return [] if value is None else [Point(as_text(value))]
     told = ["comment"] if str(value.get("comment")) in str(result.error) else []
     told += ["outcome"] if value.get("outcome") == result.effect else []
-    return remarks(value, tuple(told))
+    told += ["status"] if value.get("status") == result.status else []
+    return remarks(value, (*told, *details))
 
 
 def _of_states(result: Result, found: Finding, states: list[Mapping[str, Any]]) -> Iterator[Point]:
