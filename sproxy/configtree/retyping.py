@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sproxy.configtree import remediation
-from sproxy.configtree.access_lists import numbered
+from sproxy.configtree.access_lists import numbered, section_for
 from sproxy.configtree.draft import Index
 from sproxy.configtree.effects import Effect, Typed
 from sproxy.configtree.list_edits import Numbers, gist, in_place
@@ -85,12 +85,21 @@ def _edits(
     is_entry = compiled(platform.meaning.list_entries).match
     sources: dict[str, int] = {}
     has_numbers = False
+    negation = platform.meaning.negation
+    # These name no entry that the text has typed, unless by another spelling, so they go last.
+    doubtful = [row for row in rows if row.effect is Effect.UNKNOWN]
+    if any(not row.path or row.key not in new for row in doubtful):
+        return None
+    last = [row for row in doubtful if numbered(row.key.removeprefix(negation))[0] is None]
+    named = {gist(row.key.removeprefix(negation)) for row in last}
+    if last and any(gist(numbered(row.key)[1]) in named for row in rows[rows.index(last[0]) :]):
+        return None
+    dropped = {row.key for row in doubtful}
+    new = {entry: below for entry, below in new.items() if entry not in dropped}
     for row in rows:
-        if row.effect is Effect.UNKNOWN:
-            return None
         if row.access_list and (row.path or row.key.startswith(start)):
-            if row.key.startswith(platform.meaning.negation):
-                continue  # its effect is known
+            if row.key.startswith(negation):
+                continue
             number, text = numbered(row.key.removeprefix(start))
             if not is_entry(text) and row.key not in old:
                 return None  # it may be a short form, or a line that is not the list's at all
@@ -109,7 +118,9 @@ def _edits(
         played = Prediction({key: old}, platform)
         played.type(lines)
         if _texts(played.tree.get(key, {})) == _texts(new):
-            return lines
+            if last:
+                lines.append(Line(first.number, first.indent, section_for(key, platform) or key))
+            return lines + [Line(row.line.number, first.indent + 1, row.line.text) for row in last]
     return None
 
 

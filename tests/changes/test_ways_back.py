@@ -124,7 +124,7 @@ def test_a_list_that_is_edited_and_retyped_stays_in_force(router, monkeypatch, e
     r.device.configure(f"{ACL}\n {RULE(1)}\n {RULE(2)}\n {RULE(3)}", save=True)
     tap.arm({(ACL, RULE(1)), (ACL, RULE(2))})
     retyped = f"no {ACL}\n{ACL}\n {RULE(1)}\n {RULE(2)}\n {RULE(4)}\n {RULE(5)}"
-    r.done(f"{ACL}\n {edit}\n{retyped}\n{ACL}\n no {RULE(5)}")
+    r.done(f"{ACL}\n {edit}\n{retyped}\n{ACL}\n no {RULE(5)}\n no {RULE(3)}\n no 70")
     assert Held.of(r.config).lists[(ACL,)] == [(ACL, RULE(n)) for n in (1, 2, 4)]
     assert not tap.lost
 
