@@ -119,10 +119,10 @@ def test_a_huge_workbook_is_refused_unread(load, monkeypatch):
         load(rewritten(book(HEADER, ROW), b"<sheetData>", b"<sheetData>" + b" " * (1 << 20)))
 
 
-def test_without_openpyxl_the_extra_is_named(load, monkeypatch):
+def test_without_openpyxl_the_package_is_named(load, monkeypatch):
     data = rewritten(book(HEADER, ROW), b"", b"")
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    with pytest.raises(ConfigError, match=r"sproxy\[xlsx\]"):
+    with pytest.raises(ConfigError, match="pip install openpyxl"):
         load(data)
 
 
