@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import stat
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -17,11 +18,6 @@ if TYPE_CHECKING:
     from sproxy.context import Context
     from sproxy.core.results import Result
     from sproxy.jobs.plan import Plan
-
-_CIPHERS = (
-    "Unchanged, apart from encrypted values, which differ at every showing. After a change of "
-    "only a secret, pass force=true."
-)
 
 
 def _path(directory: str, device: str, source: str = "running") -> Path:
@@ -85,9 +81,9 @@ def backup(
 
         sproxy '*' net.backup backups git=true
     """
-    from sproxy.checks import configs  # every `net` job imports this file
+    from sproxy.checks import ciphers, configs  # every `net` job imports this file
     from sproxy.platforms import sanitize  # every `net` job imports this file
-    from sproxy.platforms.volatile import steady, without_ciphers
+    from sproxy.platforms.volatile import steady
 
     if source not in ("running", "startup"):
         raise DeviceError(f"source must be running or startup, not {source!r}")
@@ -97,7 +93,8 @@ def backup(
         )
     path = _path(directory, ctx.name, source)
     verbatim = configs.read_verbatim(ctx, source, trust=force)
-    config = steady(verbatim, ctx.platform)
+    has_ciphers = bool(ctx.platform.config.reencrypted) and not sanitized
+    config = (ciphers.with_revision if has_ciphers else steady)(verbatim, ctx.platform)
     if sanitized:
         config = ctx.secrets.hide(sanitize.sanitized(config, ctx.platform))
     try:
@@ -106,11 +103,11 @@ def backup(
             kept = decode_file(old, errors="replace")
             configs.refuse_to_replace(ctx, config, kept, path, "pass force=true")
         data = config.encode(errors="replace")
-        changed, only_ciphers = data != old, False
-        if changed and old and not force and ctx.platform.config.reencrypted:
-            texts = (config, decode_file(old, errors="replace"))
-            if len({without_ciphers(text, ctx.platform) for text in texts}) == 1:
-                data, changed, only_ciphers = old, False, True
+        changed, why_kept = data != old, ""
+        if changed and old and not force and has_ciphers:
+            again = functools.partial(configs.read_verbatim, ctx, source)
+            if why_kept := ciphers.why_to_keep(ctx, path, kept, config, again):
+                data, changed = old, False
         if changed and not ctx.test:
             write_atomic(path, data, mode=mode)
     except OSError as error:
@@ -119,8 +116,8 @@ def backup(
     if changed and ctx.test:
         comment = f"Would be {comment.lower()}, but this is a dry run"
     value = {"result": True, "comment": f"{comment}.", "path": str(path), "changed": changed}
-    if only_ciphers:
-        value["comment"] = _CIPHERS
+    if why_kept:
+        value["comment"] = why_kept
     if git and not ctx.test:
         from sproxy.checks.backup_history import for_the_commit
 

@@ -133,6 +133,8 @@ class ConfigText:
     delimited: str = ""
     #: A pattern that is found at each value which is encrypted anew whenever it is shown.
     reencrypted: str = ""
+    #: Beside those: a pattern for the volatile line that may tell one config from the next.
+    revision: str = ""
     #: A pattern for the first line of a whole config.
     first_line: str = ""
     #: "delimited" banners end at a chosen character, and "eof" ones at a line that says EOF.

@@ -38,6 +38,7 @@ PLATFORM = Platform(
         first_line=r"#config-version=",
         last_line="end",
         reencrypted=r'(?<= ENC )\S+|"-----BEGIN ENCRYPTED PRIVATE KEY-----[^"]*"',
+        revision=r"#conf_file_ver=\d+",
         secrets=(r"set \S+ ENC (\S+)",),
         hidden=rf"set (\S+) (?:ENC )?{ENCRYPTED}",
     ),

@@ -14,10 +14,12 @@ from sproxy.platforms.verdict import rejection
 from sproxy.platforms.volatile import ENCRYPTED
 
 if TYPE_CHECKING:
+    from sproxy.changes.options import Intent
     from sproxy.changes.plan import ChangePlan
     from sproxy.configtree.parser import Line
 
 _SAVES_ON_DEMAND = re.compile(r"^ *set cfg-save (?:manual|revert)", re.MULTILINE)
+_OUTERMOST_WITH_VDOMS = (["config", "global"], ["config", "vdom"], ["end"])
 
 
 class _Console(ModelessConsole):
@@ -46,6 +48,18 @@ class _Console(ModelessConsole):
 
 class FortiOs(Modeless):
     console_class = _Console
+
+    def typeable(self, intent: Intent) -> list[list[Line]]:
+        """Outside its VDOM a row is never found, and deleting it would look like no change."""
+        pieces = super().typeable(intent)
+        if "config global" in self.running().sections:
+            for line in (line for lines in pieces for line in lines):
+                if not line.indent and line.text.split() not in _OUTERMOST_WITH_VDOMS:
+                    raise line.refused(
+                        "is in no VDOM, and the device has several; put it inside "
+                        "`config global`, or inside `config vdom` and `edit NAME`"
+                    )
+        return pieces
 
     def observe(self, plan: ChangePlan) -> Diff:
         """A secret that was typed over another leaves no trace."""

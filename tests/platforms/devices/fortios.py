@@ -25,6 +25,9 @@ class FortiOs(Script):
     def usual_prompt(self):
         return f"FW-1 ({self.path[-1].split()[-1].strip(chr(34))}) # " if self.path else "FW-1 # "
 
+    def revision(self):
+        return 4400 + len(self.box.earlier)
+
     def command(self, line):
         if line.startswith("config "):
             self.open_candidate()
@@ -32,7 +35,7 @@ class FortiOs(Script):
         if line == "execute cfg save":
             return self.box.save()
         if line == "show":
-            version = f"#conf_file_ver={secrets.randbelow(10**9)}"
+            version = f"#conf_file_ver={self.revision()}"
             return "\n".join(["#config-version=FGT60F-7.4.7", version, *shown(self.box.config)])
         return "Version: FortiGate-60F v7.4.7" if line.startswith("get ") else "Unknown action 0"
 
