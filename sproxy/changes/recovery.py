@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
+from dataclasses import replace
 
 from sproxy.changes.backends.base import Backend, Config, Undone, silence_limit
 from sproxy.changes.journal.device import DeviceJournal
@@ -109,9 +110,12 @@ class Recovery:
         self._undoing = True
         if backend.has_candidate and self._timer:  # the device has done all that can be done
             return _told(Undone(drift))
+        backend.remarks.clear()
         undone = undo(backend, self._plan, self._reached)
         self.is_taken_back = not undone.left
-        return _told(undone)
+        result = _told(undone)
+        causes = dict.fromkeys(backend.remarks) if undone.left else ()
+        return replace(result, notes=(*result.notes, *causes))
 
     def _as_it_was(self, lost: bool) -> ChangeResult:
         backend = self._backend

@@ -49,15 +49,19 @@ def others_work(
     """How `running` differs from the startup config, beyond what sproxy itself left unsaved."""
     if (startup := backend.startup()) is None:
         return NO_DIFF
-    is_learned = compiled(backend.platform.config.learned).match
-    differing = _unsaved(backend, startup, running).operations
-    found = [each for each in differing if not any(map(is_learned, (*each.path, each.line)))]
-    if not found:
+    if not (found := configured_since(backend, startup, running)):
         return NO_DIFF
     unsaved = (journal.store.record(entry) for entry in journal.entries() if not entry.saved)
     known = places_of(unsaved, backend).union(ours)
     known.update([place for place in _moved(found) if _order_of(place) in known])
     return Diff(tuple(each for each in found if (each.path, each.line) not in known))
+
+
+def configured_since(backend: Backend, startup: Tree, running: Tree) -> list[Operation]:
+    """What the startup config lacks, apart from what the device has learned by itself."""
+    is_learned = compiled(backend.platform.config.learned).match
+    differing = _unsaved(backend, startup, running).operations
+    return [each for each in differing if not any(map(is_learned, (*each.path, each.line)))]
 
 
 def _unsaved(backend: Backend, startup: Tree, running: Tree) -> Diff:

@@ -130,8 +130,11 @@ def cli(
     outputs = {}
     for command in [one_line(command) for command in commands]:
         if answers is not None:
-            with ctx.netmiko.sproxy_target.answering(checked_answers(ctx, answers)):
+            session = ctx.netmiko.sproxy_target
+            with session.answering(checked_answers(ctx, answers)):
                 output = ctx.netmiko.send_command(command)
+            if session.shell is not None and session.shell.answered:  # a no may follow the answer
+                judge([(command, output.rpartition(session.shell.answered)[2])], ctx.platform)
         elif ctx.settings.proxytype == "netmiko" or getters.lacks_driver(ctx.link):
             output = ctx.netmiko.send_command(command)
         else:

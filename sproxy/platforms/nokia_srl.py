@@ -60,6 +60,7 @@ PLATFORM = Platform(
             most=86400,
         ),
         save="save startup",
+        saved="Saved current running configuration",
     ),
     evidence=("scripted",),
 )

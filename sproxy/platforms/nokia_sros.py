@@ -81,14 +81,14 @@ PLATFORM = Platform(
         secrets=_SECRETS,
         not_commands=r"(?:/?delete )?/?configure ",
         typed_forms={
-            r"^/?delete /?configure ": "/configure delete ",
+            r"^/?delete /?configure ": "delete /configure ",
             r"^configure ": "/configure ",
         },
         # A command may follow a path.
         chained=r"[;|>]| (?:commit|exec|quit-config)(?: |$)",
     ),
     meaning=Meaning(
-        negation="/configure delete ",
+        negation="delete /configure ",
         path_start="/configure ",
         empty_container=" { }",
         settings=(r"(?!.* \{$)\S+",),

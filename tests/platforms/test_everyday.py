@@ -94,6 +94,22 @@ def test_a_failed_commit_is_reported(scripted, case):
     assert result.value["outcome"] == "unchanged" and box.lines == first
 
 
+@each(lambda case: case.failed_commit and case.name != "cisco_xr")  # it asks as it is left
+def test_a_commit_that_fails_in_silence_is_reported(scripted, case):
+    r, box = scripted(case)
+    first, box.replies[case.failed_commit[0]] = box.lines, ""
+    result = r.load(case.change)
+    assert "the commit failed" in result.error and result.value["outcome"] == "unchanged"
+    assert box.lines == first and "pending" not in box.kept.get("sessions", {}).values()
+
+
+@each(lambda case: case.name in ("aruba_aoscx", "hp_procurve", "nokia_srl"))
+def test_a_save_that_fails_in_silence_is_reported(scripted, case):
+    r, box = scripted(case)
+    box.replies[case.failed_save[0]] = ""
+    assert "may not be saved" in r.load(case.change).error and box.startup != box.config
+
+
 @each()
 def test_a_timer_is_used_or_refused_up_front(scripted, case):
     def module(ctx):

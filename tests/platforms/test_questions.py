@@ -4,7 +4,7 @@ import pytest
 
 from sproxy import DeviceError
 from sproxy.connections.terminal import answering
-from tests.platforms.devices import ios, iosxr, vyos
+from tests.platforms.devices import ios, iosxr, vrp, vyos
 
 (IOS,), (XR,), (VYOS,) = ios.CASES, iosxr.CASES, vyos.CASES
 WORDINGS = [
@@ -18,6 +18,8 @@ WORDINGS = [
     "Name of the new file [none]",
     "Enter the slot to restart>",
     "Slot: ",
+    "Type YES to continue",
+    "Do you want to proceed",
 ]
 
 
@@ -126,3 +128,36 @@ def test_the_first_save_after_an_upgrade(scripted):
         "Overwrite the previous NVRAM configuration?[confirm]"
     )
     assert r.done("ntp master")["diff"] and "ntp master" in box.startup
+
+
+def test_an_undo_never_agrees_to_a_restart(scripted):
+    r, box = scripted(vrp.CASES[0])
+    box.questions["undo ssh server enable"] = "Warning: The system will reboot.\nContinue? [Y/N]:"
+    result = r.load("scp server enable\nssh server enable\nbogus")
+    assert (result.value["outcome"], result.value["diff"]) == ("left", "+ssh server enable")
+    assert "'undo ssh server enable' asks" in result.error
+    assert box.answers == [] and "scp server enable" not in box.lines
+
+
+def test_a_rejection_after_an_answer_fails_the_command(scripted):
+    class Copying(ios.Ios):
+        def command(self, line):
+            if not line.startswith("copy "):
+                return super().command(line)
+            return self.ask("Destination filename [a]? ", lambda _: "%Error opening b:a")
+
+    r, box = scripted(IOS)
+    box.script = Copying
+    result = r.run("net.cli", "copy a: b:", answers={"filename": ""})
+    assert not result.ok and "Error opening" in result.error
+
+
+@pytest.mark.parametrize("question", ["Proceed with reload? [confirm]", "Continue? [Y/N]:"])
+def test_a_device_that_ignores_ctrl_c_is_told_no(scripted, question):
+    class Deaf(ios.Ios):
+        def interrupt(self):
+            return
+
+    r, box = scripted(IOS)
+    box.script, box.questions["reload"] = Deaf, question
+    assert "declined" in r.run("net.cli", "reload").error and box.answers == ["n"]

@@ -121,10 +121,14 @@ def test_an_older_comware_is_verified_with_no_timer(scripted):
     assert not [line for line in box.typed if "commit" in line]
 
 
-def test_a_comware_banner_is_text(scripted):
-    r, box = scripted(COMWARE)
-    between, _ = there_and_back(r, box, "header motd %\nreboot at noon\n# keep out\n%")
-    assert "header motd %\nreboot at noon\n# keep out\n%" in between
+@pytest.mark.parametrize(
+    ("case", "start"), [(COMWARE, "header motd"), (VRP5, "header shell information")]
+)
+def test_a_banner_is_text(scripted, case, start):
+    r, box = scripted(case)
+    banner = f"{start} %\nreboot at noon\n# keep out\nreturn\n%"
+    between, _ = there_and_back(r, box, banner)
+    assert banner in between
 
 
 @pytest.mark.parametrize("case", [CX, COMWARE, FORTIOS, ROUTEROS], ids=lambda case: case.name)
@@ -252,6 +256,25 @@ def test_send_config_reports_a_rejected_commit(scripted, case):
     command, box.replies[command] = case.failed_commit
     first = box.lines
     assert r.run(module).ok and box.lines == first
+
+
+@pytest.mark.parametrize(
+    ("case", "line", "reply"),
+    [
+        (MD_CLI, '/configure system location "a"', "CRITICAL: MGMT_CORE #1: Out of memory"),
+        (FORTIOS, "set admintimeout 30", "entry not found in datasource"),
+    ],
+)
+def test_a_rejection_in_the_platforms_other_words(scripted, case, line, reply):
+    r, box = scripted(case)
+    first, box.replies[line] = box.lines, reply
+    result = r.load(case.change if case is FORTIOS else line)
+    assert reply in result.error and box.lines == first
+
+
+def test_a_getter_that_no_driver_gives_says_so(scripted):
+    r, box = scripted(SRL)
+    assert "NAPALM has none for nokia_srl; use net.cli" in r.run("net.arp").error and not box.typed
 
 
 def test_a_classic_line_with_its_whole_path_is_config(scripted):

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from sproxy.changes import unsaved
 from sproxy.changes.backends import checkpoints, masks
 from sproxy.changes.backends.base import Backend, NoReplace, silence_limit
 from sproxy.changes.backends.console import (
@@ -27,7 +28,7 @@ from sproxy.configtree.parser import Line
 from sproxy.configtree.predict import Prediction
 from sproxy.configtree.scope import Scope, topic
 from sproxy.configtree.text import checked
-from sproxy.connections.terminal.questions import Asked
+from sproxy.connections.terminal.questions import DECLINE, Asked
 from sproxy.core.errors import Refused, Rejected
 from sproxy.platforms.definition import compiled
 from sproxy.platforms.verdict import rejection
@@ -38,6 +39,11 @@ if TYPE_CHECKING:
 #: Fewer lines than this are typed without first timing the device.
 _FEW_LINES = 50
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
+#: An undo never agrees to this, though a definition may confirm every `[Y/N]`.
+_RESTARTS = (
+    r"reboot|factory|(?:restart|reload|reset)s? the (?:device|switch|system|router|board|card)"
+    r"|(?:device|switch|system|router|board|card) (?:will|must) (?:be )?(?:restart|reload|reset)"
+)
 
 
 class Unreadable(Refused):
@@ -408,9 +414,12 @@ class Cli(Backend):
                 continue  # its section was not entered
             try:
                 rejected = None
-                self.console.type(line)
-            except (Rejected, Refused):  # reading the config back shows what this leaves
+                with self.console.answering(((_RESTARTS, DECLINE), *self.console.own_answers)):
+                    self.console.type(line)
+            except (Rejected, Refused) as exc:  # reading the config back shows what this leaves
                 rejected = line
+                if isinstance(exc, Asked):
+                    self.remarks.append(f"{line.text!r} asks {exc.question!r}, which was declined.")
 
     def discard(self) -> None:
         """Nothing is sent before the commit."""
@@ -420,13 +429,21 @@ class Cli(Backend):
         if changes.saves_itself:
             return
         if changes.save:
-            self.console.demand(changes.save, changes.saved)
+            if not self.console.demand(changes.save, changes.saved).strip():
+                self._require_saved(changes.save)
             return
         try:
             self.judge("save", self.console.session.save_config())
         except NotImplementedError:
             if not self.commits:
                 self.remarks.append("netmiko cannot save the config on this platform.")
+
+    def _require_saved(self, command: str) -> None:
+        """After a save that says nothing, only the startup config tells whether it worked."""
+        self.forget("startup")
+        startup = self.startup()
+        if startup is not None and unsaved.configured_since(self, startup, self.reread().sections):
+            raise Rejected(command, "it gave no reply, and the startup config still differs")
 
     def judge(self, what: str, reply: object) -> str:
         """netmiko gives the reply to a commit or a save, and on most platforms does not read it."""

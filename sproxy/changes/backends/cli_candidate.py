@@ -19,6 +19,7 @@ from sproxy.configtree.diff import NO_DIFF, Diff, between
 from sproxy.configtree.forecast import forecast
 from sproxy.core.errors import Refused, Rejected
 from sproxy.platforms.definition import compiled
+from sproxy.platforms.volatile import steady
 
 if TYPE_CHECKING:
     from sproxy.changes.journal.entry import Record
@@ -147,6 +148,7 @@ class CliCandidate(Cli):
             self._load(lines, intent)
         try:
             self._commit(intent)
+            self._require_effect(plan)
         except Refused:
             self.discard()
             if self.commands.partial and self.observe(plan):
@@ -169,6 +171,14 @@ class CliCandidate(Cli):
                 raise Refused(f"the commit failed: {exc.reply}{self._failure()}") from None
             self._holder, self.armed = None, self.armed or bool(seconds)
             self._say(commands.leave)
+
+    def _require_effect(self, plan: ChangePlan) -> None:
+        """Where a good commit says nothing, only the config tells it from one that failed."""
+        if self.commands.committed or plan.intent.timer or not (self.has_candidate and plan.diff):
+            return
+        if steady(self.reread().text, self.platform) == steady(plan.base.text, self.platform):
+            self._holder = self.console
+            raise Refused("the commit failed: the device gave no error, and its config is the same")
 
     def _failure(self) -> str:
         """What the device says when it is asked why a commit failed."""

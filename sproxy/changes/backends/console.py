@@ -123,7 +123,7 @@ class Console:
             raise Rejected(command, cause)
         return reply
 
-    def demand(self, command: str, good: str = "", answers: Answers = ()) -> None:
+    def demand(self, command: str, good: str = "", answers: Answers = ()) -> str:
         """Run a commit, a save or the like. `good` is a pattern that the reply must hold."""
         with self.answering((*answers, *self.own_answers)):
             reply = self.say(command)
@@ -131,6 +131,7 @@ class Console:
             raise Rejected(command, cause)
         if not compiled(good).search(reply) if good else reads_as_failure(reply):
             raise Rejected(command, " ".join(reply.split())[-2000:] or "it gave no reply")
+        return reply
 
     @property
     def _mode(self) -> str | None:

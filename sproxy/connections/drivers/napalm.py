@@ -40,6 +40,11 @@ def driver_name(link: Link) -> str:
     name = settings.driver if settings.proxytype == "napalm" else ""
     if settings.proxytype == "netmiko" and not settings.device_type.endswith(_NOT_SSH):
         name = link.platform.cli_driver
+    if not name and settings.proxytype == "netmiko" and not link.platform.drivers:
+        raise DeviceError(
+            f"this function needs a NAPALM driver, and NAPALM has none for {settings.device_type}; "
+            "use net.cli, or install a community driver and set `driver` and `proxytype: napalm`"
+        )
     if not name:
         raise DeviceError(
             f"this function needs a NAPALM driver, and the device's proxytype is "

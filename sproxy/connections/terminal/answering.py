@@ -58,7 +58,7 @@ class Answerer(Prober):
         elif is_worded and screen.tail.strip():
             is_due = silence >= PATIENCE
         else:
-            is_due = silence >= DOUBT and (is_worded or questions.ends_open(question))
+            is_due = silence >= DOUBT and (is_worded or questions.may_want_input(question))
         if is_due and not dialogue.leaves_open:
             self._decline(screen, dialogue, question)
             reading.silence = 0.0

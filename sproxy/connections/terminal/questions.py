@@ -15,6 +15,8 @@ from sproxy.core.errors import Refused, UsageError
 
 #: Patterns that are searched for in a question, each with its reply. The first that fits is used.
 Answers = tuple[tuple[str, str], ...]
+#: As a reply, it keeps a question from getting any other. No user can give it.
+DECLINE = "\x03"
 
 _INVITES = re.compile(
     r"\?(?: *[\[(].*[\])])*[ :]*$|[\[(][\w^]+(?:\(\w+\))?[/,|][\w^/,|()]+[\])][ :]*$"
@@ -23,6 +25,10 @@ _INVITES = re.compile(
     re.IGNORECASE,
 )
 _ENDS_OPEN = re.compile(r"[A-Za-z].*[:\])>] *$")
+_STARTS_OPEN = re.compile(
+    r"\W*(?:please )?(?:enter|type|input|select|choose|confirm|really|(?:are|do|would) you)\b",
+    re.IGNORECASE,
+)
 _PROGRESS = re.compile(r"^\W*(?!warning)\w+ing\b|\bwait\b", re.IGNORECASE)
 _COMMITTED = re.compile(r"\[~\S+\]")
 _SENTENCE = re.compile(r"\?|[A-Za-z]+ [a-z]+ [a-z]+|^(?i:enter|select|choose|please) ")
@@ -70,7 +76,11 @@ class Dialogue:
 
     def reply_to(self, question: str, above: str) -> str | None:
         """`above` is the text before the question's own line, where it may have begun."""
-        for text in (question, f"{above} {question}"):
+        whole = f"{above} {question}"
+        refused = (pattern for pattern, reply in self.answers if reply == DECLINE)
+        if any(re.search(pattern, whole, re.IGNORECASE) for pattern in refused):
+            return None
+        for text in (question, whole):
             for pattern, reply in self.answers:
                 if re.search(pattern, text, re.IGNORECASE):
                     return _as_offered(reply, question)
@@ -114,9 +124,10 @@ def is_open_question(text: str, prompt: str) -> bool:
     return is_worded_as_question(text) and not may_be_prompt(text, prompt, "")
 
 
-def ends_open(text: str) -> bool:
+def may_want_input(text: str) -> bool:
     """Whether a line could be waiting for input. Ctrl-C must not break off work in progress."""
-    return bool(_ENDS_OPEN.search(text[-300:]) and not _PROGRESS.search(text[:300]))
+    is_open = _ENDS_OPEN.search(text[-300:]) or _STARTS_OPEN.match(text[:300])
+    return bool(is_open and not _PROGRESS.search(text[:300]))
 
 
 def answers_of(given: Mapping[str, object] | None) -> Answers:

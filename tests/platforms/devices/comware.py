@@ -2,7 +2,6 @@
 
 import copy
 
-from sproxy.lab.terminal import Reply
 from tests.platforms.devices.vrp import Vrp
 from tests.platforms.kit import Case, Script, rows
 
@@ -10,22 +9,7 @@ from tests.platforms.kit import Case, Script, rows
 class Comware(Vrp):
     rejection = "       ^\n % Unrecognized command found at '^' position."
 
-    release, header = "7.1.070", None
-
-    def prompt(self):
-        return "" if self.header else super().prompt()
-
-    def run(self, line):
-        if line == "header motd %":
-            self.header = line
-            return Reply("Please input banner content, and quit with the character '%'.\n")
-        if self.header is None:
-            return super().run(line)
-        self.header += f"\n{line}"
-        if "%" in line:
-            self.edit(self.box.config, "undo header motd")
-            self.box.config[self.header], self.header = {}, None
-        return Reply()
+    release = "7.1.070"
 
     def shown(self, config):
         """A line of the system view is indented like those of a section."""

@@ -77,8 +77,8 @@ class MdCli(Modelled):
             self.candidate = copy.deepcopy(self.box.config)
         elif line == "quit-config" and not self.path:
             self.close_candidate()
-        elif line.startswith("/configure "):
-            return self.edit_path(line[11:].replace("delete ", ""), "delete " in line)
+        elif found := re.fullmatch(r"(delete )?/configure (?!delete )(.+)", line):
+            return self.edit_path(found[2].replace("delete ", ""), "delete " in line)
         else:
             return self.command(line) or self.rejection
         return ""

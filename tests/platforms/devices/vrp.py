@@ -3,6 +3,7 @@
 import copy
 import re
 
+from sproxy.lab.terminal import Reply
 from tests.platforms.kit import Case, Script, rows
 
 
@@ -24,6 +25,22 @@ class Vrp(Script):
     outermost = r"sysname |vlan batch |ip route-static |ntp-service |ssh server |scp "
     settings = r"sysname|description|name"
     lists = r"(undo )?(vlan batch|port trunk (?:allow-pass|permit) vlan) (.+)"
+    header = None
+
+    def prompt(self):
+        return "" if self.header else super().prompt()
+
+    def run(self, line):
+        if re.fullmatch(r"header .* %", line):
+            self.header = line
+            return Reply("Please input banner content, and quit with the character '%'.\n")
+        if self.header is None:
+            return super().run(line)
+        self.header += f"\n{line}"
+        if "%" in line:
+            self.edit(self.box.config, f"undo header {self.header.split()[1]}")
+            self.box.config[self.header], self.header = {}, None
+        return Reply()
 
     def usual_prompt(self):
         name = next(key[8:] for key in self.box.config if key.startswith("sysname "))
