@@ -1,6 +1,6 @@
 """Extreme EXOS."""
 
-from sproxy.platforms.definition import Getters, Names, Platform
+from sproxy.platforms.definition import Changes, Getters, Names, Platform
 
 PLATFORM = Platform(
     "extreme_exos",
@@ -11,4 +11,5 @@ PLATFORM = Platform(
         version_line="Image +: (?:ExtremeXOS|Extreme Networks Switch Engine)",
     ),
     getters=Getters(tables="sproxy.platforms.tables.extreme_exos"),
+    changes=Changes(offers={"preview": "computed, with `config_command`"}),
 )

@@ -1,6 +1,6 @@
 """Palo Alto PAN-OS."""
 
-from sproxy.platforms.definition import ConfigText, Getters, Names, Platform
+from sproxy.platforms.definition import Changes, ConfigText, Getters, Names, Platform
 
 PLATFORM = Platform(
     "paloalto_panos",
@@ -15,4 +15,5 @@ PLATFORM = Platform(
     getters=Getters(
         neighbors="show lldp neighbors all", tables="sproxy.platforms.tables.paloalto_panos"
     ),
+    changes=Changes(offers={"preview": "computed, with `config_command`"}),
 )

@@ -1,6 +1,6 @@
 """Platforms of which sproxy knows only how to read the tables."""
 
-from sproxy.platforms.definition import Getters, Names, Platform
+from sproxy.platforms.definition import Changes, Getters, Names, Platform
 
 ALLIED_TELESIS_AWPLUS = Platform(
     "allied_telesis_awplus",
@@ -22,6 +22,7 @@ ARUBA_OS = Platform(
 CHECKPOINT_GAIA = Platform(
     "checkpoint_gaia",
     Names(device_types="checkpoint_gaia", napalm=("gaiaos",), aliases=("gaia",)),
+    changes=Changes(offers={"preview": "computed, with `config_command`"}),
     getters=Getters(tables="sproxy.platforms.tables.checkpoint_gaia"),
 )
 CISCO_FTD = Platform(

@@ -90,8 +90,8 @@ def test_a_config_is_no_change_to_itself(name):
 
 @pytest.mark.parametrize("name", SOURCES)
 def test_random_edits_are_reached_and_taken_back(name):
-    # An export leaves defaults out, so most properties have no known way back to theirs.
-    least = 0.7 if name == "mikrotik_routeros" else 0.9
+    # On these two, some edits have no safe way back, and a preview says so.
+    least = 0.88 if name in ("mikrotik_routeros", "aruba_aoscx") else 0.99
     assert proven_share(platform(name), configs(name)) > least
 
 
@@ -105,7 +105,7 @@ def test_random_edits_where_only_a_scripted_config_is_at_hand(case):
     if case.script is nokia.Classic:
         (dialect,) = dialect.variants.values()
     shown = case.script(Box(case.script, case.config)).command(dialect.config.running)
-    assert proven_share(dialect, [shown] * 4) > 0.7
+    assert proven_share(dialect, [shown] * 4) > 0.9
 
 
 def test_an_aruba_controllers_config_is_no_change_to_itself():

@@ -4,7 +4,7 @@ from tests.platforms.kit import cases
 
 def test_the_page_shows_what_the_definitions_say():
     page = table.PAGE.read_text()
-    assert "| `cisco_ios` |" in page
+    assert page.count("| `cisco_ios` |") == 1
     assert page == table.current_page(), "run `python -m tests.platforms.table`"
 
 
