@@ -1,15 +1,22 @@
 PYTHON3 ?= python3
 VENV := .venv
 PYTHON := $(VENV)/bin/python
+# The tests mostly wait, so there are more workers than cores. tests/conftest.py orders the files.
+WORKERS ?= 6
+PYTEST := $(PYTHON) -m pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder
+PEERS := tests/peers tests/runners/celery
 
-.PHONY: demo test lint compat bench
+.PHONY: demo test test-peers lint compat bench
 
 demo: $(VENV)/ready
 	$(VENV)/bin/sproxy --lab 'router*' net.arp --out human
 	$(VENV)/bin/sproxy --lab -L router1,switch1 net.load_config text='ntp server 192.0.2.123' --test --out human
 
 test: $(VENV)/ready
-	$(PYTHON) -m pytest -q -n auto --dist loadfile $(ARGS)
+	$(PYTEST) $(addprefix --ignore=,$(PEERS)) $(ARGS)
+
+test-peers: $(VENV)/ready
+	$(PYTEST) $(PEERS) $(ARGS)
 
 lint: $(VENV)/ready
 	$(VENV)/bin/ruff check

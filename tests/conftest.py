@@ -12,6 +12,38 @@ from sproxy import Client
 from sproxy.lab import Lab
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+#: The files that take longest, longest first. They start first, so that the workers end together.
+SLOWEST = (
+    "test_docs.py",
+    "platforms/test_everyday.py",
+    "runners/celery/test_faults.py",
+    "runners/test_local.py",
+    "runners/test_time.py",
+    "platforms/test_vendor_faults.py",
+    "changes/maintenance/test_restore.py",
+    "jobs/test_plans.py",
+    "server/test_api.py",
+    "runners/celery/test_journal.py",
+    "connections/test_credentials.py",
+    "connections/test_plain_devices.py",
+    "changes/test_ownership.py",
+    "server/test_warm.py",
+    "connections/test_login.py",
+    "server/test_limits.py",
+    "changes/test_vendors.py",
+    "jobs/test_secrets.py",
+    "checks/test_pipelines.py",
+    "server/reactions/test_commits.py",
+    "runners/celery/test_jobs.py",
+    "roster/test_damaged.py",
+    "server/reactions/test_live.py",
+    "states/test_devices.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    place = {Path(__file__).parent / name: number for number, name in enumerate(SLOWEST)}
+    items.sort(key=lambda item: place.get(item.path, len(place)))
 
 
 def pytest_configure():

@@ -236,11 +236,15 @@ def test_real_banners_and_versions_over_ssh():
             servers.append(loop.run_until_complete(listen(shell)))
             port = servers[-1].get_port()
             devices[path.stem] = {"driver": "auto", "host": "127.0.0.1", "port": port}
-    threading.Thread(target=loop.run_forever, daemon=True).start()
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
     job = Client(devices=devices, proxy={"password": "any"}, timeout=30).run("*", platform_of)
     for server in servers:
         loop.call_soon_threadsafe(server.close)
     loop.call_soon_threadsafe(loop.stop)
+    thread.join()
+    loop.run_until_complete(loop.shutdown_default_executor())
+    loop.close()
     assert len(job) >= 15
     for name, result in job.items():
         assert result.value == TRANSCRIPTS[name.split("_")[0]], (name, result.error)

@@ -17,7 +17,9 @@ from sproxy.jobs.run import start
 
 
 @pytest.fixture
-def client(tmp_path):
+def client(tmp_path, monkeypatch):
+    # `processes` refuses a caller with threads, and earlier tests may have left idle ones.
+    monkeypatch.setattr("threading.active_count", lambda: 1)
     return Client(devices={name: {"proxytype": "dummy"} for name in "ab"}, cachedir=tmp_path)
 
 
