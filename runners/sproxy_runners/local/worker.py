@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import gc
 import itertools
 import os
@@ -28,6 +29,8 @@ _REPORTS = 0.05
 #: With more devices in flight than this, results are gathered for a moment and sent together.
 _CROWD = 50
 _LINGER = 0.04
+#: For glibc's `mallopt`: M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD.
+_MALLOC_OPTIONS = {-8: 1, -3: 512 * 1024, -1: 4 * 1024 * 1024}
 
 
 class _ParentsGuard:
@@ -63,6 +66,10 @@ def tune_process() -> None:
     with contextlib.suppress(OSError, AttributeError):
         # The threads share one interpreter lock, so one that wakes gains nothing by preempting.
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    with contextlib.suppress(AttributeError):  # only glibc needs this, or has it
+        # Otherwise each thread keeps what it has freed: several copies of its largest reply.
+        for option, value in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
     sys.setswitchinterval(0.002)  # a module that computes must not starve the sessions
     gc.freeze()
     gc.set_threshold(20_000, 5, 10)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import time
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from sproxy.configtree import tree as trees
 from sproxy.configtree.diff import NO_DIFF, Diff, between
+from sproxy.configtree.sharing import parse_shared
 from sproxy.connections.whole_config import whole_config
 from sproxy.core.errors import DeviceError, Refused
 from sproxy.platforms.volatile import without_ciphers
@@ -49,16 +51,24 @@ class NoReplace(Refused):
 class Config:
     """A config as it was read. Nobody may alter its tree, as several plans share it."""
 
-    def __init__(self, text: str, platform: Platform | None) -> None:
-        """`platform` is None where the syntax is not known."""
-        self.text, self._platform = text, platform
+    def __init__(self, text: str, platform: Platform | None, earlier: Config | None = None) -> None:
+        """`platform` is None where the syntax is not known. `earlier` is of the same device."""
+        self._packed = zlib.compress(text.encode(errors="surrogatepass"), 1)
+        self._platform = platform
+        self._earlier = earlier._tree if earlier else None
         self.read_at = time.monotonic()
         self._tree: trees.Tree | None = None
 
     @property
+    def text(self) -> str:
+        """It is seldom wanted again, and a job may hold several large ones for each device."""
+        return zlib.decompress(self._packed).decode(errors="surrogatepass")
+
+    @property
     def tree(self) -> trees.Tree | None:
         if self._tree is None and self._platform is not None:
-            self._tree = trees.parse(self.text, self._platform)
+            self._tree = parse_shared(self.text, self._platform, self._earlier or {})
+            self._earlier = None
         return self._tree
 
     @property
@@ -106,6 +116,7 @@ class Backend(ABC):
         #: The lines that the device took, and whose effect no config has shown so far.
         self.unseen: list[str] = []
         self._configs: dict[tuple[type, str], Config] = {}
+        self._first: Config | None = None
 
     def open(self) -> None:
         self.link.napalm()
@@ -128,7 +139,10 @@ class Backend(ABC):
     def _fetch(self, source: str) -> Config:
         if not self.knows_syntax:
             return Config(self.read(source), None)
-        return Config(whole_config(self.link, lambda: self.read(source), source), self.platform)
+        text = whole_config(self.link, lambda: self.read(source), source)
+        config = Config(text, self.platform, self._first)
+        self._first = self._first or config
+        return config
 
     def running(self) -> Config:
         return self.config()
