@@ -5,6 +5,8 @@ PYTHON := $(VENV)/bin/python
 WORKERS ?= 6
 PYTEST := $(PYTHON) -m pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 PEERS := tests/peers tests/runners/celery
+# Without bytecode, each process that a test starts would compile sproxy anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-peers lint compat bench
 

@@ -201,8 +201,8 @@ def forever(ctx, name):
 AROUND = "a: test.succeed_with_changes\nb: stuck.forever\nc: test.nop"
 
 
-def cancelled_when(site, ready):
-    with Client(site.folder, timeout=120) as client:
+def cancelled_when(site, ready, timeout=120):
+    with Client(site.folder, timeout=timeout) as client:
         run = client.stream("*", "state.apply", ["main"])
 
         def cancel():
@@ -233,7 +233,8 @@ def test_an_interrupted_commit_tells_what_became_of_it(site):
     device = site.on(hang_on_config="vlan 103")
     lines = (f"s{n}: {{netconfig.managed: [template_source: vlan {n}]}}\n" for n in (101, 103, 104))
     site.write({"main.sls": "".join(lines)})
-    result = cancelled_when(site, lambda: "vlan 103" in device.record.commands)
+    # The reply to the line that is under way is awaited, until the timeout.
+    result = cancelled_when(site, lambda: "vlan 103" in device.record.commands, timeout=15)
     done, cut, later = state_results(result.value)
     assert "interrupted" in result.error and done["changes"] == {"diff": "+vlan 101"}
     assert cut["result"] is False and cut["outcome"] in ("unchanged", "undone")
