@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -29,8 +30,8 @@ class Access:
     #: Why each login that was tried did not get in, by its place.
     failures: dict[int, Refusal] = field(default_factory=dict)
     accepted: bool = False
-    #: Whether sproxy's own SSH has got in.
-    has_ssh: bool = False
+    #: When sproxy's own SSH got in, if it has.
+    ssh_since: float = math.inf
     #: Whether the device has been sent this login's password, and has not answered.
     unanswered: bool = False
     #: The login that last got in, if that was not the first.

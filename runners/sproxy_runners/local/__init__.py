@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
 
@@ -68,12 +67,12 @@ def run(ctx: Context, plan: Plan) -> Iterator[Result]:
 
 def follow(schedule: Schedule, plan: Plan, workers: Workers, window: Window) -> Iterator[Result]:
     """Feed the workers as the schedule allows, until every device has a result."""
-    next_look = 0.0
+    noted: list[Strain] = []
     try:
         while schedule.busy:
-            if (now := time.monotonic()) >= next_look:
-                next_look = now + _TICK
-                window.note_strain(workers.strains())
+            if (strains := workers.strains()) != noted:
+                noted = strains
+                window.note_strain(strains)
             schedule.window = window.size
             if plan.cancelled:
                 workers.cancel()

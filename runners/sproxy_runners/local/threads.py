@@ -19,7 +19,7 @@ from sproxy.core.errors import DeviceError, TimedOut
 from sproxy.core.plain import plain
 from sproxy.jobs.execution import from_error, run_call
 from sproxy_runners.local.watch import TICK, Load, Reports, peak_megabytes
-from sproxy_runners.local.window import Strain
+from sproxy_runners.local.window import SLOW, Strain
 
 if TYPE_CHECKING:
     from sproxy.context import Context
@@ -78,6 +78,7 @@ class Threads:
         self._threads: list[threading.Thread] = []
         self._idle = 0
         self.strain = Strain()
+        self._last_was_quick = False
         self._closed = threading.Event()
         self._watchdog = threading.Thread(target=self._watch, name="sproxy-deadlines", daemon=True)
         self._watchdog.start()
@@ -160,6 +161,7 @@ class Threads:
                     self._idle += 1
                     self._active.remove(task)  # from here on, nothing can stop it
                 assert task.result is not None
+                self._last_was_quick = time.monotonic() - task.link.access.ssh_since < SLOW
                 self._done.put(replace(task.result, duration=time.monotonic() - task.began))
 
     def _run(self, task: _Task) -> None:
@@ -229,7 +231,8 @@ class Threads:
             tasks = self._tasks()
             now = time.monotonic()  # before the look, so that no suspension goes unexcused
             busy, suspended = load.look()
-            logged_in = sum(task.link.access.has_ssh for task in tasks)
+            since = now - SLOW if self._last_was_quick else now
+            logged_in = sum(task.link.access.ssh_since < since for task in tasks)
             self.strain = Strain(logged_in, load.share, peak_megabytes())
             for task in tasks:
                 task.link.excuse(busy, suspended)

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from sproxy.core.results import Result, Status
 
+#: A device counts as slow if its work goes on for more seconds than this after its login.
+SLOW = 0.25
 #: A process that is at work for more of its time than this gains nothing from more devices.
 BUSY = 0.8
 #: A process that has needed more memory than this is reading large replies.
@@ -18,7 +20,8 @@ _AFTER_BUSY, _AFTER_OVERLOAD = 0.98, 0.75
 class Strain(NamedTuple):
     """How one process is coping."""
 
-    #: Its devices in flight that have logged in over sproxy's own SSH.
+    #: Its devices in flight that have logged in over sproxy's own SSH. While devices finish
+    #: quickly, only the slow ones count, as a wider window would just cost threads.
     logged_in: int = 0
     #: The share of the last moments that it did not spend waiting for devices.
     busy: float = 0.0

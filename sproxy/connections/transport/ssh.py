@@ -8,6 +8,7 @@ import os
 import re
 import socket
 import subprocess
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -227,7 +228,7 @@ async def _login(link: Link, endpoint: Endpoint, owned: bool) -> asyncssh.SSHCli
     # A key may have let us in after the password was refused.
     client.attempt.end(not client.password_refused if client.password_sent else None)
     if owned:
-        link.access.has_ssh = True
+        link.access.ssh_since = time.monotonic()
         link.on_cut(lambda: loop.soon(connection.close))
     return connection
 
