@@ -1,9 +1,12 @@
 """Fixtures for every test: a home folder of its own, the lab, and the real peers."""
 
 import contextlib
+import functools
 import os
 import shutil
 import signal
+import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -62,6 +65,20 @@ def program(name):
     return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or unavailable(
         f"{name} is not installed"
     )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def installed_once():
+    """Each job reads every package's entry points. They change only if a test changes the path."""
+    read, path = metadata.entry_points, list(sys.path)
+    read_once = functools.cache(read)
+
+    def entry_points(**chosen):
+        return read(**chosen) if chosen or sys.path != path else read_once()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(metadata, "entry_points", entry_points)
+        yield
 
 
 @pytest.fixture(autouse=True)
