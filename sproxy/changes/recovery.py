@@ -56,6 +56,12 @@ class Recovery:
 
     def run(self, lost: bool) -> ChangeResult:
         """`lost` says that the session is beyond use."""
+        try:
+            return self._run(lost)
+        finally:
+            self._backend.link.activity = ""
+
+    def _run(self, lost: bool) -> ChangeResult:
         backend, link = self._backend, self._backend.link
         began, attempts = time.monotonic(), 0
         while True:
@@ -71,6 +77,8 @@ class Recovery:
                 if isinstance(exc, AuthFailed) or not self._worth_waiting(began, attempts):
                     note = f"The outcome is unknown: {self._at_stake}. Then: {cause}"
                     return _outcome(Effect.UNKNOWN, note)
+            if self._timer:
+                link.activity = f"out of reach; waiting for its timer of {duration(self._timer)}"
             backend.forget("running")
             with contextlib.suppress(DeviceError):
                 link.revive()

@@ -348,3 +348,23 @@ def test_a_setting_that_the_plan_would_override_is_refused(fleet, capfd):
     here.apply(save_plan=here.plan)
     assert here.sproxy("--apply-plan", here.plan, "--saltenv", "dev") == 2
     assert "made with saltenv 'base'" in capfd.readouterr().err
+
+
+def test_ctrl_c_ends_the_wait_for_a_device_that_the_commit_cut_off(fleet, caplog):
+    here = fleet("ios", "ios")
+    text = '{{ "interface Gi0/0\\n shutdown" if grains.id == "r2" else "vlan 5" }}'
+    (here.folder / "files/ntp.j2").write_text(text)
+    run = here.client.stream("*", "net.load_template", ["salt://ntp.j2"], atomic=True, timeout=3)
+
+    def cancel_once_told(record):
+        if "r2: out of reach; waiting for its timer of 10" in record.getMessage():
+            run.cancel()
+        return True
+
+    caplog.handler.addFilter(cancel_once_told)
+    try:
+        results = {result.device: result for result in run}
+    finally:
+        caplog.handler.removeFilter(cancel_once_told)
+    assert results["r1"].effect == "undone" and here.configs()[0] == here.first[0]
+    assert results["r2"].effect == "unknown" and "reverts it within" in results["r2"].error

@@ -122,6 +122,8 @@ class Threads:
         for task in self._tasks():
             link, error = task.link, DeviceError(f"interrupted while {task.link.phase}")
             if link.stopping is not None:
+                if isinstance(link.stopping, TimedOut) and link.activity:
+                    link.stopping = error  # a change waits for its timer after a timeout only
                 continue
             link.stop(error)  # first, so that a change cannot begin after the look that follows
             if link.in_change and link.changing:
