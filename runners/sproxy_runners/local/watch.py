@@ -30,7 +30,7 @@ class Load:
 
     def __init__(self) -> None:
         self._time, self._cpu = time.monotonic(), time.process_time()
-        #: The share of the time up to the last look for which the process was busy.
+        #: The share of a core that the process used between the last two looks.
         self.share = 0.0
 
     def look(self) -> tuple[float, float]:
@@ -39,14 +39,13 @@ class Load:
         passed, used = now - self._time, cpu - self._cpu
         self._time, self._cpu = now, cpu
         late = max(passed - TICK, 0.0)
-        busy, suspended = min(used, passed), 0.0
+        self.share = used / max(passed, TICK)
         if late - used > _SUSPENDED:
-            busy, suspended = passed - (late - used), late - used
-        elif late >= sys.getswitchinterval() and used > _IDLE:
-            # The watchdog had to wait for the interpreter or for a CPU, so other threads do too.
-            busy = passed
-        self.share = busy / max(passed, TICK)
-        return busy, suspended
+            return passed - (late - used), late - used
+        # The watchdog had to wait for the interpreter or for a CPU, so other threads do too.
+        if late >= sys.getswitchinterval() and used > _IDLE:
+            return passed, 0.0
+        return min(used, passed), 0.0
 
 
 def peak_megabytes() -> float:

@@ -23,7 +23,7 @@ class Strain(NamedTuple):
     #: Its devices in flight that have logged in over sproxy's own SSH. While devices finish
     #: quickly, only the slow ones count, as a wider window would just cost threads.
     logged_in: int = 0
-    #: The share of the last moments that it did not spend waiting for devices.
+    #: The share of a core that it has used in the last moments.
     busy: float = 0.0
     megabytes: float = 0.0
 
