@@ -63,6 +63,10 @@ def _only(start: str, words: Iterable[str]) -> str | None:
 
 
 def _interface(kind: str, number: str, root: Tree, platform: Platform) -> str | None:
+    if kind in platform.meaning.interface_kinds:
+        # A full name needs no search of the config, though related platforms differ in its case.
+        forms = [f"interface {each}{number}" for each in (kind, kind.lower(), kind.title())]
+        return next((form for form in forms if form in root), forms[0])
     present = (_INTERFACE.fullmatch(key) for key in root if key.endswith(number))
     full = _only(kind, (found[1] for found in present if found and found[2] == number))
     if not full and not (kind == "eth" and number.isdecimal()):  # Linux's name is no short form
