@@ -8,6 +8,8 @@ from collections import deque
 from types import SimpleNamespace
 from unittest import mock
 
+from netmiko.ssh_dispatcher import CLASS_MAPPER
+
 from sproxy.connections.drivers import netmiko
 from sproxy.connections.terminal.screen import render
 from sproxy.connections.transport.stream import ConnectionLost
@@ -232,7 +234,7 @@ def virtual_time():
 
 
 def connect(device):
-    session = netmiko.carried(netmiko.CLASS_MAPPER[device.platform])(
+    session = netmiko.carried(CLASS_MAPPER[device.platform])(
         host="r1", device_type=device.platform, auto_connect=False
     )
     platform = DEFINITIONS.get(device.platform, cisco_ios.PLATFORM)
