@@ -1,6 +1,7 @@
 """Simulated command lines on a virtual clock, each misbehaving as its seed decides."""
 
 import contextlib
+import logging
 import random
 import sys
 import time
@@ -256,7 +257,7 @@ def connect(device):
     try:
         session._try_session_preparation()
     finally:
-        netmiko.logging.getLogger("netmiko").removeFilter(session._secrets_filter)
+        logging.getLogger("netmiko").removeFilter(session._secrets_filter)
     session.preparing = False
     return session
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from sproxy.connections.drivers import netmiko
+from sproxy.connections.drivers import netmiko_sessions
 from sproxy.lab import Lab
 
 MODULE = """
@@ -76,7 +76,9 @@ def test_a_callers_process_gets_no_stand_ins(folder):
 def test_the_common_classes_are_those_that_netmiko_picks():
     from netmiko.ssh_dispatcher import CLASS_MAPPER
 
-    assert {name: CLASS_MAPPER[name] for name in netmiko._COMMON} == netmiko._COMMON
+    assert {
+        name: CLASS_MAPPER[name] for name in netmiko_sessions._COMMON
+    } == netmiko_sessions._COMMON
 
 
 def test_the_version_needs_no_outputter_and_no_job():

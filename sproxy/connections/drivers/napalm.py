@@ -65,7 +65,7 @@ def preload(driver: str) -> None:
 
         if driver and driver != AUTO:
             driver_class(driver)
-        import sproxy.connections.drivers.netmiko  # noqa: F401
+        import sproxy.connections.drivers.netmiko_sessions  # noqa: F401
 
 
 def _load(link: Link, what: str, importer: Callable[[], Any]) -> Any:
@@ -90,10 +90,10 @@ def _cli(link: Link, device_type: str, keywords: Mapping[str, Any]) -> Any:
     def connect() -> Any:
         pending = link.opened("terminal") or _head_start(link, device_type)
         link.load_ssh()
-        netmiko = _load(
-            link, "netmiko", lambda: import_module("sproxy.connections.drivers.netmiko")
+        sessions = _load(
+            link, "netmiko", lambda: import_module("sproxy.connections.drivers.netmiko_sessions")
         )
-        return netmiko.connect(link, device_type, keywords, pending)
+        return sessions.connect(link, device_type, keywords, pending)
 
     return link.session("cli", connect)
 

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from netmiko.base_connection import BaseConnection
 
 from sproxy.connections import readonly
-from sproxy.connections.drivers import api_patches, netmiko
+from sproxy.connections.drivers import api_patches, netmiko_sessions
 from sproxy.core.errors import DeviceError
 from sproxy.platforms import cisco_iosxr
 
@@ -22,7 +22,7 @@ _NO_AGENT = "0x24319600"
 
 
 def carry(link: Link, driver: Any) -> None:
-    session = netmiko.connect(link, "cisco_xr", driver.netmiko_optional_args)
+    session = netmiko_sessions.connect(link, "cisco_xr", driver.netmiko_optional_args)
     api_patches.carry_iosxr(driver, _Agent(link, session))
 
 
