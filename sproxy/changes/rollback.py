@@ -171,6 +171,8 @@ class _Rollback:
         if link.dry_run:
             self._note_order(start.sections)
             diff = NO_DIFF if goal is None else between(start.sections, goal, self._platform)
+            if goal is None:
+                self._notes.append("Its diff is not known beforehand, so none is shown.")
             notes = ("The last change would be rolled back.", *self._notes)
             return ChangeResult(diff=diff, notes=notes, diff_kind="computed")
         if link.stopping is not None:
