@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from sproxy.config.keys import Config
     from sproxy.config.secrets import Secrets
 
+_WITHOUT = (
+    "A job that needs none of its files, such as a rollback, runs with "
+    "SPROXY_UNUSED_SOURCES=git,gitfs_remotes"
+)
+
 
 def check_out(config: Config, secrets: Secrets, warn: Callable[[str], None]) -> Checkouts:
     """Ask each repository for its latest commit, and give the folders that hold those."""
@@ -27,7 +32,7 @@ def check_out(config: Config, secrets: Secrets, warn: Callable[[str], None]) -> 
         except ConfigError as exc:
             why = secrets.hide(f"{config.file}: {source}: {exc}")
             if source not in config.unused_sources:
-                raise ConfigError(why) from None
+                raise ConfigError(f"{why}\n{_WITHOUT}") from None
             warn(why)
             return []
 
