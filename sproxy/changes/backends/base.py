@@ -9,6 +9,7 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from sproxy.configtree import tree as trees
@@ -76,7 +77,7 @@ class Config:
         """The tree, for code that knows the syntax."""
         return self.tree or {}
 
-    @property
+    @cached_property
     def digest(self) -> str:
         text = without_ciphers(self.text, self._platform) if self._platform else self.text
         return hashlib.sha256(text.encode(errors="replace")).hexdigest() if text else ""
