@@ -45,6 +45,15 @@ class ChangeOptions:
     def is_scheduled(self) -> bool:
         return (self.commit_in, self.commit_at) != (None, None) and self.revert_at is None
 
+    def saving(self, ctx: DeviceContext) -> bool | None:
+        """`save`, or the job's setting where none was given."""
+        return ctx.config.save if self.save is None else self.save
+
+
+def in_seconds(revert_in: str | None) -> str | None:
+    """States share a commit only if their options are equal, so a time has one spelling."""
+    return None if revert_in is None else f"{seconds(revert_in)}s"
+
 
 @dataclass(frozen=True)
 class Owned:
@@ -122,7 +131,7 @@ def intent_of(ctx: DeviceContext, texts: Sequence[str], options: ChangeOptions) 
         check_replacement("\n".join(texts))
     provisional = bool(timer) and check is None
     answers = checked_answers(ctx, options.answers)
-    save = ctx.config.save if options.save is None else options.save
+    save = options.saving(ctx)
     return Intent(tuple(texts), options.replace, save, timer, provisional, check, answers=answers)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from sproxy.changes.netacl.policy import Filter, Policy, with_services
-from sproxy.changes.options import ChangeOptions, intent_of, owned_of, seconds
+from sproxy.changes.options import ChangeOptions, in_seconds, intent_of, owned_of
 from sproxy.context import DeviceContext
 from sproxy.states.engine.candidate import Candidate, Piece, config_state
 
@@ -110,8 +110,7 @@ def term(
 def _options(
     commit: bool, save: bool | None, revert_in: str | None, verify: str | None
 ) -> ChangeOptions:
-    """States share a commit only if their options are equal, so a time has one spelling."""
-    timer = None if revert_in is None else f"{seconds(revert_in)}s"
+    timer = in_seconds(revert_in)
     return ChangeOptions(commit=commit, save=save, revert_in=timer, verify=verify or None)
 
 

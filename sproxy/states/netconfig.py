@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sproxy.changes.options import ChangeOptions, intent_of, owned_of, seconds
+from sproxy.changes.options import ChangeOptions, in_seconds, intent_of, owned_of
 from sproxy.context import DeviceContext
 from sproxy.core.errors import UsageError
 from sproxy.plugins.function import Call, trait
@@ -52,8 +52,7 @@ def managed(
         ctx, template_name, template_source, context, defaults, template_engine, saltenv,
         template_hash, template_hash_name, skip_verify, **template_vars,
     )  # fmt: skip
-    # States share a commit only if their options are equal, so a time has one spelling.
-    timer = None if revert_in is None else f"{seconds(revert_in)}s"
+    timer = in_seconds(revert_in)
     options = ChangeOptions(
         False,
         commit,

@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from sproxy.changes import engine
-from sproxy.changes.options import ChangeOptions, Owned, seconds
+from sproxy.changes.options import ChangeOptions, Owned, in_seconds
 from sproxy.changes.result import ChangeResult, not_begun
 from sproxy.changes.scheduled.store import Commit, Store
 from sproxy.changes.scheduled.times import due_time, shown
@@ -74,11 +74,10 @@ def schedule(
         return preview
     if not preview.diff:
         return replace(preview, notes=("Already configured.",))
-    timer = options.revert_in and f"{seconds(options.revert_in)}s"
-    save = ctx.config.save if options.save is None else options.save
+    timer = options.revert_in and in_seconds(options.revert_in)
     commit = Commit(
         secrets.token_hex(6), ctx.name, address_of(ctx), due, list(texts), options.replace,
-        save, timer, options.verify, ctx.config.timeout,
+        options.saving(ctx), timer, options.verify, ctx.config.timeout,
         ctx.confine is not None, getattr(ctx.confine, "token_name", ""), list(owned),
     )  # fmt: skip
     try:
